@@ -1,0 +1,37 @@
+/*
+ * Where a daemon and its applications meet. docs/architecture.md describes the contents.
+ * Any thread; nothing here allocates.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "base/error.h"
+
+#define RUNDIR_PARENT "/dev/shm"
+#define RUNDIR_SYSTEM RUNDIR_PARENT "/furrow"
+#define RUNDIR_USER_PREFIX "furrow-"
+
+#define RUNDIR_LOCK "daemon.pid"
+#define RUNDIR_SOCKET "control"
+#define RUNDIR_STATE "state"
+#define RUNDIR_PROCESSES "processes"
+#define RUNDIR_SESSIONS "sessions"
+
+/* The run directories of enclosing `furrow record` commands, separated by colons. */
+#define RUNDIR_RECORD_VARIABLE "FURROW_RECORD"
+
+/* $LTTNG_HOME, else $HOME, else "". */
+const char *rundir_home(void);
+
+/* This user's: $FURROW_RUNDIR, else the system's for root, else one named by uid and home. */
+bool rundir_path(char path[PATH_MAX], struct error *error);
+
+/*
+ * Opens a run directory that this user or root owns and nobody else can write to. With `create`,
+ * makes it and its folders where they are missing. If there is none, errno is ENOENT.
+ */
+int rundir_open(const char *path, bool create, struct error *error);
+
+/* Makes a folder in which every application that follows this user's daemon can leave files. */
+bool rundir_make_drop_folder(int parent, const char *name);
