@@ -1,0 +1,87 @@
+"""Fixtures. The tests run against the furrow that is installed under $FURROW_TEST_PREFIX.
+
+    def test_an_event_is_recorded(tracer, build):
+        tracer.start_session(events="app:*", contexts=["vpid"])
+        tracer.run(build("program.c"), "argument")
+        assert tracer.finish().values("number", "app:event") == [1, 2, 3]
+"""
+
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import NO_RSEQ, READERS, Builder, Install, Sandbox  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def install():
+    """The Install under test."""
+    prefix = os.environ.get("FURROW_TEST_PREFIX")
+    if not prefix:
+        pytest.fail("set FURROW_TEST_PREFIX to where furrow is installed, or run scripts/test",
+                    pytrace=False)
+    os.umask(0o022)  # Some tests run what others built as another user.
+    return Install(prefix)
+
+
+@pytest.fixture(scope="session")
+def build(install):
+    """A Builder: build("a.c", package="lttng-ust", compiler="clang") gives a program's path."""
+    with tempfile.TemporaryDirectory(prefix="furrow-programs-") as directory:
+        os.chmod(directory, 0o755)
+        yield Builder(install, Path(directory))
+
+
+@pytest.fixture
+def make_sandbox(install):
+    """Makes a Sandbox with no daemon yet: make_sandbox(shm_size="16m", uid=OTHER_UID)."""
+    with ExitStack() as stack:
+        def make(**options):
+            sandbox = Sandbox(install, **options)
+            stack.callback(sandbox.close)
+            return sandbox
+
+        yield make
+
+
+@pytest.fixture
+def sandbox(make_sandbox):
+    """A Sandbox with no daemon. One that the CLI starts on demand is ended after the test."""
+    return make_sandbox()
+
+
+@pytest.fixture
+def tracer(sandbox):
+    """The same Sandbox with furrowd running, which must exit with 0 after the test."""
+    sandbox.start_daemon()
+    return sandbox
+
+
+@pytest.fixture
+def debian_lttng(make_sandbox):
+    """A Sandbox with Debian's lttng-sessiond. Build for it with package="debian-lttng-ust"."""
+    if not shutil.which("lttng-sessiond", path=os.defpath):
+        pytest.skip("needs Debian's lttng-tools")
+    sandbox = make_sandbox(debian=True)
+    sandbox.start_daemon()
+    return sandbox
+
+
+@pytest.fixture(params=["rseq", "spare"])
+def write_path(request, sandbox):
+    """Runs the test twice: programs in `sandbox` or `tracer` have rseq, and then do not."""
+    if request.param == "spare":
+        sandbox.env |= NO_RSEQ
+    return request.param
+
+
+@pytest.fixture(params=READERS)
+def reader(request):
+    """Runs the test with each version of babeltrace."""
+    return request.param
