@@ -205,7 +205,7 @@ class Sandbox:
         self.furrow("create", name or "test", f"--output={output}", *["--snapshot"] * snapshot)
         if channel:
             self.furrow("enable-channel", "--userspace", *channel, "channel0")
-        self.furrow("enable-event", "--userspace", events)
+        self.furrow("enable-event", "--userspace", events, *["--channel=channel0"] * bool(channel))
         if contexts:
             self.furrow("add-context", "--userspace", *(f"--type={c}" for c in contexts))
         self.furrow("start")
