@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# The Debian packages that the scripts need, and how to get them. Source this file.
+# shellcheck disable=SC2034
+
+build_packages=(gcc libc6-dev meson ninja-build pkgconf libjansson-dev libuv1-dev)
+demo_packages=("${build_packages[@]}" babeltrace2)
+test_packages=("${demo_packages[@]}" babeltrace binutils clang g++ gdb libc6-dbg libcmocka-dev
+	liblttng-ust-dev lttng-tools mount python3-pytest python3-pytest-xdist strace util-linux
+	valgrind)
+lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+# Installs those of the named packages that are missing, after saying which they are.
+install_packages() {
+	local package missing=()
+
+	if ! command -v apt-get >/dev/null; then
+		echo "This system has no apt-get. Going on as if it had the equivalents of: $*" >&2
+		return
+	fi
+	for package in "$@"; do
+		dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null |
+			grep -x installed >/dev/null || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	echo "These packages are missing: ${missing[*]}" >&2
+	if ((EUID == 0)); then
+		echo "Installing them with apt-get." >&2
+	elif command -v sudo >/dev/null; then
+		echo "Installing them with sudo apt-get." >&2
+	else
+		echo "There is no sudo here. Install them as root, then run this again." >&2
+		return 1
+	fi
+	as_root apt-get -qq update
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+
+	# The package starts a system daemon, now and at each boot. The tests start their own.
+	if [[ " ${missing[*]} " == *" lttng-tools "* ]]; then
+		echo "Turning off the lttng-sessiond service that came with lttng-tools." >&2
+		as_root env PATH="$PATH:/usr/sbin:/sbin" sh -ec \
+			'invoke-rc.d lttng-sessiond stop; update-rc.d lttng-sessiond disable'
+	fi
+}
