@@ -1,0 +1,5 @@
+control = static_library('control',
+  'client.c',
+  dependencies: jansson,
+  link_with: base,
+  kwargs: internal)

@@ -1,0 +1,64 @@
+#include "cli/command.h"
+
+#include <string.h>
+
+#include "cli/nearest.h"
+#include "cli/terminal.h"
+
+#define UNBUILT_COMMAND(word) (&(const struct command){ .name = (word) })
+
+const struct command *const commands[] = {
+	&record_command,
+	&create_command,
+	&enable_channel_command,
+	&enable_event_command,
+	&add_context_command,
+	&start_command,
+	&stop_command,
+	&snapshot_command,
+	&destroy_command,
+	&list_command,
+	&status_command,
+	&view_command,
+	&version_command,
+	&help_command,
+	UNBUILT_COMMAND("add-trigger"),
+	UNBUILT_COMMAND("clear"),
+	UNBUILT_COMMAND("disable-channel"),
+	UNBUILT_COMMAND("disable-event"),
+	UNBUILT_COMMAND("disable-rotation"),
+	UNBUILT_COMMAND("enable-rotation"),
+	UNBUILT_COMMAND("list-triggers"),
+	UNBUILT_COMMAND("load"),
+	UNBUILT_COMMAND("metadata"),
+	UNBUILT_COMMAND("regenerate"),
+	UNBUILT_COMMAND("remove-trigger"),
+	UNBUILT_COMMAND("rotate"),
+	UNBUILT_COMMAND("save"),
+	UNBUILT_COMMAND("set-session"),
+	UNBUILT_COMMAND("track"),
+	UNBUILT_COMMAND("untrack"),
+	NULL,
+};
+
+const struct command *command_find(const char *name, struct error *error)
+{
+	struct nearest nearest = { .word = name };
+
+	for (const struct command *const *command = commands; *command; command++) {
+		if (!strcmp((*command)->name, name)) {
+			if ((*command)->run)
+				return *command;
+			fail(error, "unsupported", "the command '%s' is not built yet", name);
+			return NULL;
+		}
+		nearest_consider(&nearest, (*command)->name);
+	}
+	if (nearest.name)
+		fail(error, ERROR_SYNTAX, "unknown command '%.100s'; did you mean '%s'?", name,
+		     nearest.name);
+	else
+		fail(error, ERROR_SYNTAX, "unknown command '%.100s'; see '%s --help'", name,
+		     program_name());
+	return NULL;
+}

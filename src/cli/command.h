@@ -1,0 +1,106 @@
+/*
+ * Commands and their options as table rows, from which parsing, validation and help follow. To add
+ * a command, write its file in commands/ and name it in the table in command.c.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/util.h"
+#include "control/client.h"
+
+/* The error code for a command line that does not parse. */
+#define ERROR_SYNTAX "syntax"
+
+enum {
+	MAX_PARAMETERS = 32
+};
+
+enum kind {
+	KIND_FLAG,     /* True. */
+	KIND_TEXT,     /* A string that is not empty. */
+	KIND_PATH,     /* A string, made absolute. */
+	KIND_LIST,     /* An array of strings, from commas and from repetition. */
+	KIND_SIZE,     /* Bytes. */
+	KIND_DURATION, /* Microseconds. */
+	KIND_COUNT,    /* A whole number. */
+	KIND_REST,     /* An operand that ends the options; its words are in `call->rest`. */
+	KIND_UNBUILT,  /* LTTng has it, and furrow refuses it by name. */
+};
+
+/* An option or, if it has no name, an operand. Operands are filled in the order of their rows. */
+struct parameter {
+	const char *name;
+	char letter;
+	enum kind kind;
+	const char *placeholder;
+	const char *help;
+	/* The member of the command's requests that gets the value. */
+	const char *key;
+	/* Rows with the same number, other than zero, exclude each other. */
+	int choice;
+	/* It must be given, or another row of its choice. */
+	bool required;
+};
+
+#define UNBUILT(long_name, short_name) \
+	{ \
+		.name = (long_name), .letter = (short_name), .kind = KIND_UNBUILT \
+	}
+#define SESSION_OPTION \
+	{ \
+		"session", 's', KIND_TEXT, "SESSION", "The session (default: the current one)", \
+			.key = "session" \
+	}
+#define SESSION_OPERAND \
+	{ \
+		.kind = KIND_TEXT, .placeholder = "SESSION", \
+		.help = "The session (default: the current one)", .key = "session" \
+	}
+#define USERSPACE_OPTION \
+	{ \
+		"userspace", 'u', .help = "The user-space domain", .required = true \
+	}
+#define PARAMETERS(table) .parameters = (table), .parameter_count = COUNT_OF(table)
+
+struct call;
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *example; /* What follows the program's name. */
+	const struct parameter *parameters;
+	size_t parameter_count;
+	/* Does the work, and hands each result to `call_present`. Null if not built yet. */
+	bool (*run)(struct call *call, struct error *error);
+	/* Says one result in words. */
+	void (*show)(const struct call *call, const json_t *result);
+	bool starts_daemon;
+};
+
+/* One use of a command. */
+struct call {
+	const struct command *command;
+	/* By row; null where nothing was given. */
+	json_t *values[MAX_PARAMETERS];
+	char **rest;
+	bool wants_help;
+	bool no_sessiond;
+	struct control control;
+	/* The exit status, if it is not the one that success or the error implies. */
+	int status;
+};
+
+/* What comes before the command's name. */
+extern const struct command program;
+
+/* Ends with null. */
+extern const struct command *const commands[];
+
+extern const struct command add_context_command, create_command, destroy_command,
+	enable_channel_command, enable_event_command, help_command, list_command, record_command,
+	snapshot_command, start_command, status_command, stop_command, version_command,
+	view_command;
+
+/* Refuses a command that is unknown or not built yet. */
+const struct command *command_find(const char *name, struct error *error);

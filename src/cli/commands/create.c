@@ -1,0 +1,69 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/call.h"
+#include "cli/options.h"
+#include "cli/paths.h"
+#include "cli/terminal.h"
+
+enum {
+	SESSION,
+	OUTPUT,
+	SNAPSHOT
+};
+
+static const struct parameter parameters[] = {
+	[SESSION] = { .kind = KIND_TEXT,
+		      .placeholder = "SESSION",
+		      .help = "Its name (default: auto-DATE-TIME)" },
+	[OUTPUT] = { "output", 'o', KIND_PATH, "DIR",
+		     .help = "Where to write (default: ~/lttng-traces/SESSION-DATE-TIME)" },
+	[SNAPSHOT] = { "snapshot",
+		       .help = "Keep the newest events in memory for 'snapshot record'" },
+	UNBUILT("ctrl-url", 'C'),
+	UNBUILT("data-url", 'D'),
+	UNBUILT("live", 0),
+	UNBUILT("no-consumer", 0),
+	UNBUILT("no-output", 0),
+	UNBUILT("set-url", 'U'),
+	UNBUILT("shm-path", 0),
+};
+
+static bool run(struct call *call, struct error *error)
+{
+	const struct stamp stamp = stamp_now();
+	const char *name = option_text(call, SESSION), *output = option_text(call, OUTPUT);
+	char automatic[64], path[PATH_MAX];
+
+	if (name && strchr(name, '/'))
+		return fail(error, "usage",
+			    "a session's name cannot hold '/'; for a path, use --output");
+	if (!output && !path_default_output(name ? name : "auto", &stamp, path, error))
+		return false;
+	snprintf(automatic, sizeof(automatic), "auto-%s", stamp.text);
+	return call_present(call, call_ask(call, error, "create", "{so so sb}", "session",
+					   json_string_nocheck(name ? name : automatic), "output",
+					   json_string_nocheck(output ? output : path), "snapshot",
+					   call->values[SNAPSHOT] != NULL));
+}
+
+static void show(const struct call *call, const json_t *result)
+{
+	if (call->values[SNAPSHOT]) {
+		say("Snapshot session %s created.", member_text(result, "session"));
+		say("Default snapshot output set to %s", member_text(result, "output"));
+	} else {
+		say("Session %s created.", member_text(result, "session"));
+		say("Traces will be output to %s", member_text(result, "output"));
+	}
+}
+
+const struct command create_command = {
+	.name = "create",
+	.summary = "Create a session and make it the current one",
+	.example = "create demo --output=/tmp/demo",
+	PARAMETERS(parameters),
+	.run = run,
+	.show = show,
+	.starts_daemon = true,
+};

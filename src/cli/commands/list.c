@@ -1,0 +1,118 @@
+#include <string.h>
+
+#include "cli/call.h"
+#include "cli/options.h"
+#include "cli/summary.h"
+#include "cli/terminal.h"
+
+enum {
+	SESSION,
+	CHANNEL,
+	DOMAIN,
+	USERSPACE
+};
+
+static const struct parameter parameters[] = {
+	[SESSION] = { .kind = KIND_TEXT,
+		      .placeholder = "SESSION",
+		      .help = "Describe this session",
+		      .key = "session" },
+	[CHANNEL] = { "channel", 'c', KIND_TEXT, "CHANNEL", "Only this channel of it",
+		      .choice = 1 },
+	[DOMAIN] = { "domain", 'd', .help = "Only its domains", .choice = 1 },
+	[USERSPACE] = { "userspace", 'u', .help = "Only its user-space channels" },
+	UNBUILT("fields", 'f'),
+	UNBUILT("jul", 'j'),
+	UNBUILT("kernel", 'k'),
+	UNBUILT("log4j", 'l'),
+	UNBUILT("python", 'p'),
+	UNBUILT("syscall", 'S'),
+};
+
+static bool has_channel(const json_t *summary, const char *name)
+{
+	const json_t *channel;
+	size_t i;
+
+	json_array_foreach(json_object_get(summary, "channels"), i, channel)
+		if (!strcmp(member_text(channel, "name"), name))
+			return true;
+	return false;
+}
+
+static bool describe(struct call *call, struct error *error)
+{
+	AUTO_JSON json_t *result = call_ask(call, error, "describe", "{}");
+	const char *channel = option_text(call, CHANNEL);
+
+	if (result && channel && !has_channel(json_object_get(result, "summary"), channel))
+		return fail(error, "no-channel", "session %s has no channel '%s'",
+			    option_text(call, SESSION), channel);
+	return call_present(call, TAKE(result, NULL));
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	if (call->values[SESSION])
+		return describe(call, error);
+	if (call->values[USERSPACE])
+		return fail(error, "unsupported",
+			    "listing the events of programs (--userspace without a session) is not "
+			    "built yet");
+	if (call->values[CHANNEL] || call->values[DOMAIN])
+		return fail(error, "usage", "--%s needs the name of a session",
+			    parameters[call->values[CHANNEL] ? CHANNEL : DOMAIN].name);
+	if (call_present(call, call_ask(call, error, "list", "{}")))
+		return true;
+	if (call->no_sessiond || strcmp(error->code, CONTROL_NO_DAEMON) != 0)
+		return false;
+	return call_present(call, json_pack("{s[]}", "sessions")) || fail_memory(error);
+}
+
+static void show_sessions(const json_t *sessions)
+{
+	const json_t *session;
+	size_t i;
+
+	if (!json_array_size(sessions)) {
+		say("Currently no available recording session");
+		return;
+	}
+	say("Available recording sessions:");
+	json_array_foreach(sessions, i, session) {
+		say("  %zu) %s [%s]", i + 1, member_text(session, "name"),
+		    summary_state(session).text);
+		summary_show_output(session);
+		say_blank_line();
+	}
+	say("Use %s list <session_name> for more details", program_name());
+}
+
+static void show_domains(const json_t *summary)
+{
+	summary_show_heading(summary);
+	say_blank_line();
+	say("Domains:");
+	say("-------------");
+	say("  %s",
+	    json_array_size(json_object_get(summary, "channels")) ? "- UST global" : "None");
+}
+
+static void show(const struct call *call, const json_t *result)
+{
+	if (!call->values[SESSION])
+		show_sessions(json_object_get(result, "sessions"));
+	else if (call->values[DOMAIN])
+		show_domains(json_object_get(result, "summary"));
+	else
+		summary_show(json_object_get(result, "summary"), option_text(call, CHANNEL));
+}
+
+const struct command list_command = {
+	.name = "list",
+	.summary = "List the sessions, or describe one",
+	.example = "list demo",
+	PARAMETERS(parameters),
+	.run = run,
+	.show = show,
+};

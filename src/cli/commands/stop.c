@@ -1,0 +1,41 @@
+#include "cli/call.h"
+#include "cli/summary.h"
+#include "cli/terminal.h"
+
+enum {
+	SESSION,
+	NO_WAIT
+};
+
+static const struct parameter parameters[] = {
+	[SESSION] = SESSION_OPERAND,
+	[NO_WAIT] = { "no-wait", 'n', .help = "Return before the last events are on disk" },
+};
+
+static bool run(struct call *call, struct error *error)
+{
+	return call_present(call,
+			    call_ask(call, error, "stop", "{sb}", "wait", !call->values[NO_WAIT]));
+}
+
+static void show(const struct call *call, const json_t *result)
+{
+	const json_t *summary = json_object_get(result, "summary");
+
+	if (member_flag(result, "already"))
+		say_warning("Tracing already stopped for session %s",
+			    member_text(result, "session"));
+	else
+		say("Tracing stopped for session %s", member_text(result, "session"));
+	if (summary)
+		say("%s%s", summary_counts(summary).text, call->values[NO_WAIT] ? " so far" : "");
+}
+
+const struct command stop_command = {
+	.name = "stop",
+	.summary = "Stop recording, and count the events recorded and lost",
+	.example = "stop demo",
+	PARAMETERS(parameters),
+	.run = run,
+	.show = show,
+};

@@ -1,0 +1,90 @@
+#include <string.h>
+
+#include "cli/call.h"
+#include "cli/options.h"
+#include "cli/paths.h"
+#include "cli/process.h"
+
+enum {
+	TARGET,
+	TRACE_PATH,
+	VIEWER
+};
+
+static const struct parameter parameters[] = {
+	[TARGET] = { .kind = KIND_TEXT,
+		     .placeholder = "SESSION|DIR",
+		     .help = "A session or a trace (default: the current session)",
+		     .choice = 1 },
+	[TRACE_PATH] = { "trace-path", 't', KIND_PATH, "DIR",
+			 "A trace, even if a session has that name", .choice = 1 },
+	[VIEWER] = { "viewer", 'e', KIND_TEXT, "COMMAND",
+		     .help = "The reader and its options (default: babeltrace2)" },
+};
+
+static bool find_trace(struct call *call, char path[PATH_MAX], struct error *error)
+{
+	const char *target = option_text(call, TARGET);
+
+	if (call->values[TRACE_PATH])
+		return path_absolute(option_text(call, TRACE_PATH), path, error);
+	if (target && strchr(target, '/'))
+		return path_absolute(target, path, error);
+
+	AUTO_JSON json_t *result =
+		call_ask(call, error, "describe", "{sO*}", "session", call->values[TARGET]);
+	if (result)
+		return path_absolute(member_text(json_object_get(result, "summary"), "output"),
+				     path, error);
+	if (target && !access(target, F_OK))
+		return path_absolute(target, path, error);
+	if (target &&
+	    (!strcmp(error->code, "no-session") || !strcmp(error->code, CONTROL_NO_DAEMON)))
+		fail(error, "no-session", "there is no session or trace named '%s'", target);
+	return false;
+}
+
+/* Returns only if it fails. */
+static bool become_viewer(struct call *call, char *path, struct error *error)
+{
+	const char *viewer = call->values[VIEWER] ? option_text(call, VIEWER) : "babeltrace2";
+	AUTO_FREE char *text = strdup(viewer);
+	AUTO_FREE char **words = calloc(strlen(viewer) + 2, sizeof(*words));
+	size_t count = 0;
+	char *rest;
+
+	if (!text || !words)
+		return fail_memory(error);
+	for (char *word = strtok_r(text, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest))
+		words[count++] = word;
+	if (!count)
+		return fail(error, "usage", "--viewer: the value is empty");
+	words[count] = path;
+	execvp(words[0], words);
+	call->status = process_failure_status(errno);
+	if (errno == ENOENT)
+		return fail(error, "system",
+			    "cannot find '%s'; install it, or name a reader with --viewer",
+			    words[0]);
+	return fail_errno(error, "cannot run '%s'", words[0]);
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	char path[PATH_MAX];
+
+	if (!find_trace(call, path, error))
+		return false;
+	if (access(path, R_OK))
+		return fail_errno(error, "cannot read the trace %s", path);
+	call_warn(call);
+	return become_viewer(call, path, error);
+}
+
+const struct command view_command = {
+	.name = "view",
+	.summary = "Print the events of a session or a trace",
+	.example = "view demo",
+	PARAMETERS(parameters),
+	.run = run,
+};

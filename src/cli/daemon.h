@@ -1,0 +1,25 @@
+/* Finds and starts furrowd. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "control/client.h"
+
+struct daemon_launch {
+	const char *rundir;
+	const char *options[2];
+	int ready; /* A descriptor that it keeps, or -1. */
+	int log;   /* Its standard error. */
+};
+
+/* Runs furrowd in a session of its own, with none of this program's other descriptors. */
+pid_t daemon_spawn(const struct daemon_launch *launch, struct error *error);
+
+/* A file for `log`, which takes any amount without a reader. */
+int daemon_log_open(struct error *error);
+
+/* Says why a daemon ended with `status` before it was ready. Returns false. */
+bool daemon_fail_to_start(int log, int status, struct error *error);
+
+/* Connects to this user's daemon. With `start`, it starts one if none runs. */
+bool daemon_connect(struct control *control, bool start, struct error *error);

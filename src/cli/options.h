@@ -1,0 +1,13 @@
+/* Reads a command line by the rows of its command. */
+#pragma once
+
+#include "cli/command.h"
+
+/* `words` ends with null, and its first is the command's name. Stops early at --help. */
+bool options_parse(struct call *call, char **words, struct error *error);
+
+/* The value of a row that holds a string, or null. */
+static inline const char *option_text(const struct call *call, size_t row)
+{
+	return json_string_value(call->values[row]);
+}

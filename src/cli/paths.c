@@ -1,0 +1,89 @@
+#include "cli/paths.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/rundir.h"
+#include "base/util.h"
+
+static bool append_components(char path[PATH_MAX], const char *text, struct error *error)
+{
+	for (const char *part = text; *(part += strspn(part, "/"));) {
+		const size_t size = strcspn(part, "/"), length = strlen(path);
+
+		if (length + size + 2 > PATH_MAX)
+			return fail(error, "usage", "the path is over %d bytes", PATH_MAX - 1);
+		if (size != 1 || *part != '.')
+			snprintf(path + length, PATH_MAX - length, "%s%.*s", length > 1 ? "/" : "",
+				 (int)size, part);
+
+		/* Only the file system knows where ".." leads, because of links. */
+		AUTO_FREE char *real =
+			size == 2 && !strncmp(part, "..", 2) ? realpath(path, NULL) : NULL;
+		if (real)
+			snprintf(path, PATH_MAX, "%s", real);
+		part += size;
+	}
+	return true;
+}
+
+static bool resolve(const char *text, char path[PATH_MAX], struct error *error)
+{
+	snprintf(path, PATH_MAX, "/");
+	if (*text != '/' && !getcwd(path, PATH_MAX))
+		return fail_errno(error, "cannot find the working directory");
+	return append_components(path, text, error);
+}
+
+bool path_absolute(const char *text, char path[PATH_MAX], struct error *error)
+{
+	const size_t scheme = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789");
+	const char *home = getenv("HOME");
+
+	if (!strncmp(text, "file://", strlen("file://")))
+		return resolve(text + strlen("file://"), path, error);
+	if (scheme && !strncmp(text + scheme, "://", 3))
+		return fail(error, "unsupported", "network output (%.200s) is not built yet", text);
+	if (!strncmp(text, "~/", 2) && home && *home)
+		return resolve(home, path, error) && append_components(path, text + 1, error);
+	return resolve(text, path, error);
+}
+
+struct stamp stamp_now(void)
+{
+	struct stamp stamp = { "" };
+	struct timespec now;
+	struct tm local;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (localtime_r(&now.tv_sec, &local))
+		strftime(stamp.text, sizeof(stamp.text), "%Y%m%d-%H%M%S", &local);
+	return stamp;
+}
+
+bool path_default_output(const char *name, const struct stamp *stamp, char path[PATH_MAX],
+			 struct error *error)
+{
+	char leaf[NAME_MAX + 1];
+	struct stat status;
+
+	if (!*rundir_home())
+		return fail(error, "usage", "neither LTTNG_HOME nor HOME is set; give --output");
+	for (unsigned attempt = 1;; attempt++) {
+		const int length = snprintf(leaf, sizeof(leaf), "%s-%s", name, stamp->text);
+
+		if (length < 0 || (size_t)length + sizeof("-4294967295") > sizeof(leaf))
+			return fail(error, "usage",
+				    "the name is too long for a folder; give --output");
+		if (attempt > 1)
+			snprintf(leaf + length, sizeof(leaf) - (size_t)length, "-%u", attempt);
+		if (!resolve(rundir_home(), path, error) ||
+		    !append_components(path, "lttng-traces", error) ||
+		    !append_components(path, leaf, error))
+			return false;
+		if (lstat(path, &status))
+			return true;
+	}
+}

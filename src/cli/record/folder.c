@@ -1,0 +1,76 @@
+#include "cli/record/folder.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/os.h"
+#include "base/util.h"
+#include "cli/paths.h"
+
+/* Removes the last `count` components of `path`, as far as they are empty. */
+static void remove_empty(char *path, size_t count)
+{
+	for (; count && (!rmdir(path) || errno == ENOENT); count--)
+		*strrchr(path, '/') = '\0';
+}
+
+static bool make_path(struct folder *folder, struct error *error)
+{
+	char part[PATH_MAX];
+
+	folder->made = 0;
+	for (const char *end = folder->path; *end;) {
+		end = strchrnul(end + 1, '/');
+		snprintf(part, sizeof(part), "%.*s", (int)(end - folder->path), folder->path);
+		if (!mkdir(part, 0770)) {
+			folder->made++;
+		} else if (errno == EEXIST) {
+			folder->made = 0;
+		} else {
+			fail_errno(error, "cannot make the output directory %s", folder->path);
+			*strrchr(part, '/') = '\0';
+			remove_empty(part, folder->made);
+			return false;
+		}
+	}
+	return true;
+}
+
+bool folder_make(struct folder *folder, const char *chosen, const char *command,
+		 struct error *error)
+{
+	const struct stamp stamp = stamp_now();
+	char name[100];
+
+	if (chosen) {
+		snprintf(folder->path, sizeof(folder->path), "%s", chosen);
+		return make_path(folder, error);
+	}
+
+	/* Not hidden, and easy to type. */
+	snprintf(name, sizeof(name), "%s", basename(command));
+	for (char *c = name; *c; c++)
+		if (!isalnum((unsigned char)*c) && (c == name || !strchr("+-.", *c)))
+			*c = '_';
+
+	/* Of several recordings that start in one second, each gets a folder of its own. */
+	do {
+		if (!path_default_output(name, &stamp, folder->path, error) ||
+		    !make_path(folder, error))
+			return false;
+	} while (!folder->made);
+	return true;
+}
+
+void folder_undo(const struct folder *folder)
+{
+	struct folder rest = *folder;
+
+	if (!rest.made)
+		return;
+	os_remove_tree(AT_FDCWD, rest.path);
+	remove_empty(rest.path, rest.made);
+}

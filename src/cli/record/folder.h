@@ -1,0 +1,20 @@
+/* The folder that `record` writes its trace to. */
+#pragma once
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct folder {
+	char path[PATH_MAX];
+	/* How many of the last components of the path did not exist before. */
+	size_t made;
+};
+
+/* Makes `chosen` or, if that is null, a new folder that is named after `command`. */
+bool folder_make(struct folder *folder, const char *chosen, const char *command,
+		 struct error *error);
+
+/* Removes what `folder_make` made, when nothing was recorded in it. */
+void folder_undo(const struct folder *folder);

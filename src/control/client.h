@@ -1,0 +1,41 @@
+/*
+ * The client's side of the control protocol, which docs/protocol.md describes. No call waits for
+ * ever. One thread at a time for each connection.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* The error code for a run directory in which no daemon listens. */
+#define CONTROL_NO_DAEMON "no-daemon"
+
+#define AUTO_JSON __attribute__((cleanup(json_decrefp)))
+
+struct control {
+	int fd; /* Negative when not connected. */
+	json_int_t daemon_pid;
+	/* Null, or an array of the warnings of all replies, until the caller takes it. */
+	json_t *warnings;
+};
+
+#define CONTROL_INIT ((struct control){ .fd = -1 })
+
+/* Connects to the daemon of a run directory, and makes sure that it answers. */
+bool control_connect(struct control *control, const char *rundir, struct error *error);
+
+/*
+ * Returns the reply, which the caller owns; a refusal becomes the error. `arguments` is an object
+ * or null. If the exchange itself fails, the connection is closed.
+ */
+json_t *control_call(struct control *control, const char *command, json_t *arguments,
+		     struct error *error);
+
+/* Keeps the warnings. */
+void control_disconnect(struct control *control);
+
+/* A member of a reply; "", zero or false if it is missing. */
+const char *member_text(const json_t *object, const char *key);
+json_int_t member_number(const json_t *object, const char *key);
+bool member_flag(const json_t *object, const char *key);
