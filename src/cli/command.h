@@ -61,7 +61,11 @@ struct parameter {
 	{ \
 		"userspace", 'u', .help = "The user-space domain", .required = true \
 	}
-#define PARAMETERS(table) .parameters = (table), .parameter_count = COUNT_OF(table)
+/* A table with too many rows does not compile. */
+#define PARAMETERS(table) \
+	.parameters = (table), \
+	.parameter_count = \
+		sizeof(char[COUNT_OF(table) <= MAX_PARAMETERS ? (int)COUNT_OF(table) : -1])
 
 struct call;
 
