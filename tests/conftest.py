@@ -85,3 +85,9 @@ def write_path(request, sandbox):
 def reader(request):
     """Runs the test with each version of babeltrace."""
     return request.param
+
+
+@pytest.fixture(scope="session")
+def writer(build):
+    """The program tests/programs/writer.c, whose events support.ticks checks."""
+    return build("writer.c")

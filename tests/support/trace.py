@@ -9,7 +9,7 @@ from typing import NamedTuple
 READERS = ("babeltrace2", "babeltrace")
 
 _HEAD = re.compile(r"^\[(\d{20})\] (?:\S+ )??(\S+): (?=stream\.|event\.|$)", re.MULTILINE)
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\[\d+\] =|[][{}()]|[^][{}()\s,=]+', re.DOTALL)
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|\[\d+\] =|[][{}()]|[^][{}()\s,=]+')
 _ESCAPES = dict(zip("abefnrtv0", "\a\b\x1b\f\n\r\t\v\0"))
 
 
