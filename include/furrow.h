@@ -21,33 +21,52 @@
 #include <furrow/enabled.h>
 #endif
 
+/* clang-format off */
+
 /* Declarations, at file or namespace scope. Each takes: provider, name, fields... */
-#define FURROW_EVENT(...) FURROW_DECLARE_(FURROW_EVENT_, FURROW_INFO, __VA_ARGS__, FURROW_PAD_)
-#define FURROW_EVENT_AT(level, ...) FURROW_DECLARE_(FURROW_EVENT_, level, __VA_ARGS__, FURROW_PAD_)
-#define FURROW_SPAN(...) FURROW_DECLARE_(FURROW_SPAN_, FURROW_INFO, __VA_ARGS__, FURROW_PAD_)
-#define FURROW_SPAN_AT(level, ...) FURROW_DECLARE_(FURROW_SPAN_, level, __VA_ARGS__, FURROW_PAD_)
+#define FURROW_EVENT(...) \
+	FURROW_DECLARE_(FURROW_EVENT_, FURROW_INFO, __VA_ARGS__, FURROW_PAD_) \
+	FURROW_ASSERT_(FURROW_SOUND_(__VA_ARGS__), FURROW_FAULTS_(__VA_ARGS__))
+#define FURROW_EVENT_AT(level, ...) \
+	FURROW_DECLARE_(FURROW_EVENT_, level, __VA_ARGS__, FURROW_PAD_) \
+	FURROW_ASSERT_(FURROW_SOUND_(__VA_ARGS__), FURROW_FAULTS_(__VA_ARGS__))
+#define FURROW_SPAN(...) \
+	FURROW_DECLARE_(FURROW_SPAN_, FURROW_INFO, __VA_ARGS__, FURROW_PAD_) \
+	FURROW_ASSERT_(FURROW_SOUND_(__VA_ARGS__), FURROW_FAULTS_(__VA_ARGS__))
+#define FURROW_SPAN_AT(level, ...) \
+	FURROW_DECLARE_(FURROW_SPAN_, level, __VA_ARGS__, FURROW_PAD_) \
+	FURROW_ASSERT_(FURROW_SOUND_(__VA_ARGS__), FURROW_FAULTS_(__VA_ARGS__))
 #define FURROW_COUNTER(provider, name) FURROW_EVENT(provider, name, FURROW_INT(int64_t, value))
 
-/* Fields that take one argument. */
-#define FURROW_INT(type, name) FURROW_VALUE_(type, furrow_##name##_arg, #name, 0, FURROW_NULL_)
-#define FURROW_HEX(type, name) \
-	FURROW_VALUE_(type, furrow_##name##_arg, #name, FURROW_FLAG_HEX, FURROW_NULL_)
-#define FURROW_FLOAT(type, name) FURROW_VALUE_(type, furrow_##name##_arg, #name, 0, FURROW_NULL_)
+/* Fields that take one argument. `...` is the name, so that a missing comma can be reported. */
+#define FURROW_INT(type, ...) \
+	FURROW_TYPED_(FURROW_VALUE_, FURROW_NO_NAME_##__VA_ARGS__) \
+	(type, furrow_##__VA_ARGS__##_arg, #__VA_ARGS__, 0, FURROW_NULL_)
+#define FURROW_HEX(type, ...) \
+	FURROW_TYPED_(FURROW_VALUE_, FURROW_NO_NAME_##__VA_ARGS__) \
+	(type, furrow_##__VA_ARGS__##_arg, #__VA_ARGS__, FURROW_FLAG_HEX, FURROW_NULL_)
+#define FURROW_FLOAT FURROW_INT
+#define FURROW_ENUM(labels, type, ...) \
+	FURROW_TYPED_(FURROW_VALUE_, FURROW_NO_NAME_##__VA_ARGS__) \
+	(type, furrow_##__VA_ARGS__##_arg, #__VA_ARGS__, 0, furrow_labels_##labels)
 #define FURROW_BOOL(name) FURROW_VALUE_(FURROW_BOOL_, furrow_##name##_arg, #name, 0, FURROW_NULL_)
 #define FURROW_POINTER(name) \
 	FURROW_VALUE_(const volatile void *, furrow_##name##_arg, #name, FURROW_FLAG_HEX, \
 		      FURROW_NULL_)
-#define FURROW_ENUM(labels, type, name) \
-	FURROW_VALUE_(type, furrow_##name##_arg, #name, 0, furrow_labels_##labels)
 #define FURROW_STRING(name) \
 	(STRING, (const char *furrow_##name##_arg, ), #name, 0, furrow_##name##_arg)
 #define FURROW_ARRAY(type, name, count) \
 	(ARRAY, (type const *furrow_##name##_arg, ), #name, 0, furrow_##name##_arg, type, count)
 
 /* Fields that take two: a pointer and a count. */
-#define FURROW_SEQUENCE(type, name) FURROW_COUNTED_(type, type, furrow_##name, #name, 0)
-#define FURROW_BYTES(name) FURROW_COUNTED_(void, uint8_t, furrow_##name, #name, FURROW_FLAG_HEX)
-#define FURROW_TEXT(name) FURROW_COUNTED_(char, char, furrow_##name, #name, FURROW_FLAG_TEXT)
+#define FURROW_SEQUENCE(type, ...) \
+	FURROW_TYPED_(FURROW_COUNTED_, FURROW_NO_NAME_##__VA_ARGS__) \
+	(type, type, furrow_##__VA_ARGS__##_arg, #__VA_ARGS__, 0)
+#define FURROW_BYTES(name) \
+	FURROW_COUNTED_(void, uint8_t, furrow_##name##_arg, #name, FURROW_FLAG_HEX)
+#define FURROW_TEXT(name) FURROW_COUNTED_(char, char, furrow_##name##_arg, #name, FURROW_FLAG_TEXT)
+
+/* clang-format on */
 
 /* Names for the values of FURROW_ENUM fields. */
 #define FURROW_LABELS(labels, ...) \

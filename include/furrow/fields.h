@@ -13,6 +13,9 @@
 #include <furrow/abi.h>
 #include <furrow/macros.h>
 
+/* Far over the largest event, so it is counted as lost, yet too small to wrap when multiplied. */
+#define FURROW_ABSURD_COUNT_ (UINT32_C(1) << 26)
+
 /*
  * An event being put together. Everything here is inlined and every offset is a constant, so an
  * optimising compiler builds each word in a register, and stores it once or not at all.
@@ -76,9 +79,8 @@ FURROW_INLINE_ void furrow_add_string_(struct furrow_draft_ *draft, const char *
 FURROW_INLINE_ void furrow_add_sequence_(struct furrow_draft_ *draft, const void *data,
 					 size_t element_size, uint64_t count, size_t count_size)
 {
-	/* Far over the largest event, so it is counted as lost, yet too small to wrap. */
-	const uint32_t most = UINT32_C(1) << 26;
-	const uint32_t bounded = count < most ? FURROW_CAST_(uint32_t, count) : most;
+	const uint32_t bounded =
+		count < FURROW_ABSURD_COUNT_ ? FURROW_CAST_(uint32_t, count) : FURROW_ABSURD_COUNT_;
 
 	furrow_add_scalar_(draft, bounded, count_size);
 	furrow_add_piece_(draft, data, bounded * element_size);

@@ -36,6 +36,7 @@ struct furrow_type_of_<T, true> : furrow_type_of_<typename std::underlying_type<
 #define FURROW_ASSERT_ static_assert
 #define FURROW_BOOL_ bool
 #define FURROW_NULL_ nullptr
+#define FURROW_ANY_ARGUMENTS_ ...
 #define FURROW_EXTERN_ extern "C"
 #define FURROW_C_LINKAGE_(...) extern "C" { __VA_ARGS__ }
 
@@ -52,6 +53,7 @@ struct furrow_type_of_<T, true> : furrow_type_of_<typename std::underlying_type<
 #define FURROW_ASSERT_ _Static_assert
 #define FURROW_BOOL_ _Bool
 #define FURROW_NULL_ NULL
+#define FURROW_ANY_ARGUMENTS_
 #define FURROW_EXTERN_ extern
 #define FURROW_C_LINKAGE_(...) __VA_ARGS__
 
