@@ -27,76 +27,78 @@ struct furrow_draft_ {
 	size_t piece_count;
 };
 
-FURROW_INLINE_ uint64_t furrow_bits_(const void *value, size_t size)
+/* Locals end in an underscore too, so that -Wshadow finds no clash with a program's globals. */
+FURROW_INLINE_ uint64_t furrow_bits_(const void *value_, size_t size_)
 {
-	uint8_t one;
-	uint16_t two;
-	uint32_t four;
-	uint64_t eight;
+	uint8_t one_;
+	uint16_t two_;
+	uint32_t four_;
+	uint64_t eight_;
 
-	if (size == 1)
-		return __builtin_memcpy(&one, value, 1), one;
-	if (size == 2)
-		return __builtin_memcpy(&two, value, 2), two;
-	if (size == 4)
-		return __builtin_memcpy(&four, value, 4), four;
-	return __builtin_memcpy(&eight, value, 8), eight;
+	if (size_ == 1)
+		return __builtin_memcpy(&one_, value_, 1), one_;
+	if (size_ == 2)
+		return __builtin_memcpy(&two_, value_, 2), two_;
+	if (size_ == 4)
+		return __builtin_memcpy(&four_, value_, 4), four_;
+	return __builtin_memcpy(&eight_, value_, 8), eight_;
 }
 
-/* `bits` is zero above its `size` bytes. */
-FURROW_INLINE_ void furrow_add_scalar_(struct furrow_draft_ *draft, uint64_t bits, size_t size)
+/* `bits_` is zero above its `size_` bytes. */
+FURROW_INLINE_ void furrow_add_scalar_(struct furrow_draft_ *draft_, uint64_t bits_, size_t size_)
 {
-	uint64_t *word = draft->words + draft->bytes / 8;
-	const size_t used = draft->bytes % 8 * 8;
+	uint64_t *word_ = draft_->words + draft_->bytes / 8;
+	const size_t used_ = draft_->bytes % 8 * 8;
 
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-	word[0] = used ? word[0] | bits << used : bits;
-	if (used + size * 8 > 64)
-		word[1] = bits >> (64 - used);
+	word_[0] = used_ ? word_[0] | bits_ << used_ : bits_;
+	if (used_ + size_ * 8 > 64)
+		word_[1] = bits_ >> (64 - used_);
 #else
-	bits <<= 64 - size * 8;
-	word[0] = used ? word[0] | bits >> used : bits;
-	if (used + size * 8 > 64)
-		word[1] = bits << (64 - used);
+	bits_ <<= 64 - size_ * 8;
+	word_[0] = used_ ? word_[0] | bits_ >> used_ : bits_;
+	if (used_ + size_ * 8 > 64)
+		word_[1] = bits_ << (64 - used_);
 #endif
-	draft->bytes += size;
+	draft_->bytes += size_;
 }
 
-FURROW_INLINE_ void furrow_add_piece_(struct furrow_draft_ *draft, const void *data, size_t size)
+FURROW_INLINE_ void furrow_add_piece_(struct furrow_draft_ *draft_, const void *data_, size_t size_)
 {
-	draft->pieces[draft->piece_count].data = data;
-	draft->pieces[draft->piece_count].size = data ? size : 0;
-	draft->piece_count++;
+	draft_->pieces[draft_->piece_count].data = data_;
+	draft_->pieces[draft_->piece_count].size = data_ ? size_ : 0;
+	draft_->piece_count++;
 }
 
-FURROW_INLINE_ void furrow_add_string_(struct furrow_draft_ *draft, const char *text)
+FURROW_INLINE_ void furrow_add_string_(struct furrow_draft_ *draft_, const char *text_)
 {
-	const char *shown = text ? text : "(null)";
+	const char *shown_ = text_ ? text_ : "(null)";
 
-	furrow_add_piece_(draft, shown, __builtin_strlen(shown));
+	furrow_add_piece_(draft_, shown_, __builtin_strlen(shown_));
 }
 
-FURROW_INLINE_ void furrow_add_sequence_(struct furrow_draft_ *draft, const void *data,
-					 size_t element_size, uint64_t count, size_t count_size)
+FURROW_INLINE_ void furrow_add_sequence_(struct furrow_draft_ *draft_, const void *data_,
+					 size_t element_size_, uint64_t count_, size_t count_size_)
 {
-	const uint32_t bounded =
-		count < FURROW_ABSURD_COUNT_ ? FURROW_CAST_(uint32_t, count) : FURROW_ABSURD_COUNT_;
+	const uint32_t bounded_ = count_ < FURROW_ABSURD_COUNT_ ? FURROW_CAST_(uint32_t, count_)
+								: FURROW_ABSURD_COUNT_;
 
-	furrow_add_scalar_(draft, bounded, count_size);
-	furrow_add_piece_(draft, data, bounded * element_size);
+	furrow_add_scalar_(draft_, bounded_, count_size_);
+	furrow_add_piece_(draft_, data_, bounded_ * element_size_);
 }
 
-FURROW_INLINE_ void furrow_finish_(const struct furrow_draft_ *draft, struct furrow_event *event,
-				   const void *ip)
+FURROW_INLINE_ void furrow_finish_(const struct furrow_draft_ *draft_, struct furrow_event *event_,
+				   const void *ip_)
 {
-	const uint64_t *words = draft->words;
-	const size_t bytes = draft->bytes;
+	const uint64_t *words_ = draft_->words;
+	const size_t bytes_ = draft_->bytes;
 
-	if (draft->piece_count || bytes > 32)
-		furrow_emit(event, ip, words, draft->piece_count ? draft->pieces : FURROW_NULL_);
+	if (draft_->piece_count || bytes_ > 32)
+		furrow_emit(event_, ip_, words_,
+			    draft_->piece_count ? draft_->pieces : FURROW_NULL_);
 	else
-		furrow_emit_words(event, ip, words[0], bytes > 8 ? words[1] : 0,
-				  bytes > 16 ? words[2] : 0, bytes > 24 ? words[3] : 0);
+		furrow_emit_words(event_, ip_, words_[0], bytes_ > 8 ? words_[1] : 0,
+				  bytes_ > 16 ? words_[2] : 0, bytes_ > 24 ? words_[3] : 0);
 }
 
 /* clang-format off */
