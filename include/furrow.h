@@ -69,9 +69,7 @@
 /* clang-format on */
 
 /* Names for the values of FURROW_ENUM fields. */
-#define FURROW_LABELS(labels, ...) \
-	static const struct furrow_label furrow_labels_##labels[] \
-		__attribute__((unused)) = { __VA_ARGS__, FURROW_LAST_LABEL_ }
+#define FURROW_LABELS(labels, ...) FURROW_LABELS_(furrow_labels_##labels, __VA_ARGS__)
 #define FURROW_LABEL(text, value) FURROW_LABEL_(text, value, value, 0)
 #define FURROW_LABEL_RANGE(text, first, last) FURROW_LABEL_(text, first, last, 0)
 

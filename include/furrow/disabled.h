@@ -13,6 +13,7 @@
 #define FURROW_SPAN_(level, provider, name, chain) \
 	FURROW_EVENT_(level, provider, name##_begin, chain) \
 	FURROW_EVENT_(level, provider, name##_end, )
+#define FURROW_LABELS_(list, ...) struct list
 
 #define FURROW_ENABLED_(provider, name) (0 && sizeof(FURROW_NAME_(call, provider, name) *))
 #define FURROW_TRACE_(provider, name, ...) \

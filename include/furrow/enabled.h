@@ -36,6 +36,10 @@
 #define FURROW_SIGN_A_END_
 #define FURROW_SIGN_B_END_
 
+#define FURROW_LABELS_(list, ...) \
+	static const struct furrow_label list[] __attribute__((unused)) = \
+		{ __VA_ARGS__, FURROW_LAST_LABEL_ }
+
 #define FURROW_ENABLED_(provider, name) FURROW_IS_ON_(FURROW_NAME_(event, provider, name).enabled)
 
 #define FURROW_TRACE_(provider, name, ...) \
