@@ -163,7 +163,9 @@ struct removal {
 
 static bool remove_entry(void *context, const char *name)
 {
-	enum { MAX_DEPTH = 8 };
+	enum {
+		MAX_DEPTH = 8
+	};
 	const struct removal *parent = context;
 
 	if (!unlinkat(parent->directory, name, 0) || errno != EISDIR || parent->depth == MAX_DEPTH)

@@ -46,8 +46,9 @@ bool rundir_path(char path[PATH_MAX], struct error *error)
 		if (geteuid() == 0)
 			snprintf(path, PATH_MAX, RUNDIR_SYSTEM);
 		else
-			snprintf(path, PATH_MAX, RUNDIR_PARENT "/" RUNDIR_USER_PREFIX "%u-%016" PRIx64,
-				 geteuid(), hash_of_home());
+			snprintf(path, PATH_MAX,
+				 RUNDIR_PARENT "/" RUNDIR_USER_PREFIX "%u-%016" PRIx64, geteuid(),
+				 hash_of_home());
 		return true;
 	}
 	if (*chosen != '/') {

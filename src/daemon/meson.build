@@ -1,0 +1,14 @@
+# What the unit tests share with the daemon.
+recording = static_library('recording',
+  'clock_map.c', 'codec.c', 'drain.c', 'recording.c', 'schema.c', 'source.c', 'sources.c',
+  link_with: [ctf, shm], kwargs: internal)
+
+furrowd = executable('furrowd',
+  'apps.c', 'budget.c', 'command_channel.c', 'command_rule.c', 'command_session.c',
+  'command_snapshot.c', 'commands.c', 'daemon.c', 'fault_guard.c', 'gate.c', 'loop.c', 'main.c',
+  'options.c', 'publish.c', 'recorder.c', 'reply.c', 'request.c', 'server.c', 'session.c',
+  'summary.c',
+  include_directories: includes,
+  link_with: [recording, rules],
+  dependencies: [jansson, libuv, dependency('threads')],
+  install: true)

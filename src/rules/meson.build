@@ -1,0 +1,1 @@
+rules = static_library('rules', 'glob.c', link_with: base, kwargs: internal)

@@ -1,0 +1,100 @@
+/*
+ * Packs events into a stream's file so that it reads at every instant, even if the writer is killed
+ * or the disk fills. A packer serves one stream at a time, from begin to finish, and holds the only
+ * buffer and descriptor. One thread at a time.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "base/util.h"
+#include "ctf/packet.h"
+#include "ctf/trace.h"
+
+struct ctf_stream {
+	struct ctf_trace *trace;
+	char name[256];
+	uint32_t stream_class;
+	uint32_t instance;
+	uint64_t size;	   /* Of the file; zero before it is made. */
+	uint64_t sequence; /* Of the next packet. */
+	uint64_t time;	   /* No later event may be earlier than this. */
+	uint64_t discarded;
+	uint64_t discarded_on_disk;
+};
+
+enum {
+	CTF_STAGED_PAGES = 64,
+	/* How far past an event's end its writer may scribble. */
+	CTF_EVENT_SLACK = 64,
+};
+
+/* What became of the events since the owner last zeroed this. */
+struct ctf_outcome {
+	uint64_t written;
+	uint64_t unwritten; /* They are counted as discarded in the stream. */
+	uint64_t raised;    /* Too early for their stream, and stamped with its time. */
+	bool failed;
+	struct error error;
+};
+
+struct ctf_packer {
+	char *at;
+	char *limit; /* The end of the open packet's page; `at` if no packet is open. */
+	uint64_t time;
+	uint64_t staged_events;
+	uint32_t cpu;
+
+	struct ctf_stream *stream;
+	int fd;
+	char *packet;
+	struct ctf_packet_header header;
+	char *large; /* An event that is too large for a page, with room for its packet's header. */
+	size_t large_size;
+	/* Where each staged page starts, to which a failed write can go back. */
+	struct ctf_mark {
+		uint64_t events, sequence, discarded;
+	} marks[CTF_STAGED_PAGES + 1];
+	struct ctf_outcome outcome;
+	char pages[CTF_STAGED_PAGES * CTF_PAGE + CTF_EVENT_SLACK];
+};
+
+void ctf_packer_begin(struct ctf_packer *packer, struct ctf_stream *stream, uint32_t cpu);
+
+/* With `settle`, a discard count that no packet has carried yet gets a packet of its own. */
+void ctf_packer_finish(struct ctf_packer *packer, bool settle);
+
+void ctf_packer_set_cpu(struct ctf_packer *packer, uint32_t cpu);
+
+/* Leaves a gap that readers report as lost packets. */
+void ctf_packer_skip_packets(struct ctf_packer *packer, uint64_t count);
+
+char *ctf_packer_event_slowly(struct ctf_packer *packer, uint32_t id, uint64_t time, size_t size);
+
+static inline void ctf_put_short_time(char *at, uint8_t first_byte, uint64_t time)
+{
+	const uint32_t word = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+				      ? (uint32_t)time << 8 | first_byte
+				      : (uint32_t)first_byte << 24 | ((uint32_t)time & 0xffffff);
+
+	memcpy(at, &word, sizeof(word));
+}
+
+/*
+ * Adds an event, and returns where its contexts and fields, of `size` bytes, are to be put before
+ * the next call. NULL means that it was counted as unwritten.
+ */
+static inline char *ctf_packer_event(struct ctf_packer *packer, uint32_t id, uint64_t time,
+				     size_t size)
+{
+	char *at = packer->at;
+
+	if (UNLIKELY(id >= CTF_ID_MEDIUM || (time - packer->time) >> CTF_SHORT_TIME_BITS ||
+		     CTF_COMPACT_HEADER + size > (size_t)(packer->limit - at)))
+		return ctf_packer_event_slowly(packer, id, time, size);
+	packer->at = at + CTF_COMPACT_HEADER + size;
+	packer->time = time;
+	packer->staged_events++;
+	ctf_put_short_time(at, (uint8_t)id, time);
+	return at + CTF_COMPACT_HEADER;
+}

@@ -1,0 +1,23 @@
+/* Fitting a channel's rings into the memory that there is. Any thread. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "daemon/channel.h"
+
+struct wish {
+	uint64_t value; /* A power of two. */
+	bool firm;	/* The user chose it: refuse it rather than shrink it. */
+};
+
+struct buffer_wishes {
+	struct wish size;
+	struct wish count;
+};
+
+extern const struct buffer_wishes budget_defaults;
+
+/* Sets the sizes and the numbers of CPUs in `config`, or refuses with the arithmetic. */
+bool budget_fit(const char *rundir, struct buffer_wishes wishes, struct channel_config *config,
+		json_t *warnings, struct error *error);

@@ -1,0 +1,111 @@
+#include "daemon/clock_map.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/os.h"
+#include "shm/ticks.h"
+
+enum {
+	/* Rings that are being drained may still need these as they are. */
+	SAMPLES_SPARED = CLOCK_SAMPLES / 4,
+	READINGS_PER_SAMPLE = 4,
+};
+
+bool clock_ticks_usable(void)
+{
+	char source[32];
+
+	return TICKS_SUPPORTED &&
+	       os_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+			    source, sizeof(source)) &&
+	       !strcmp(source, TICKS_CLOCK_SOURCE "\n") && ticks_readable();
+}
+
+static double slope_between(struct clock_sample a, struct clock_sample b)
+{
+	return (double)(b.ns - a.ns) / (double)(b.ticks - a.ticks);
+}
+
+/* Drops the sample that says least, so that suspends and rate changes are remembered longest. */
+static void thin(struct clock_map *map)
+{
+	struct clock_sample *samples = map->samples;
+	double least = INFINITY;
+	size_t chosen = 1;
+
+	for (size_t i = 1; i < CLOCK_SAMPLES - SAMPLES_SPARED; i++) {
+		const double without = (double)(samples[i].ticks - samples[i - 1].ticks) *
+				       slope_between(samples[i - 1], samples[i + 1]);
+		const double error = fabs(without - (double)(samples[i].ns - samples[i - 1].ns));
+
+		if (error < least) {
+			least = error;
+			chosen = i;
+		}
+	}
+	map->count--;
+	memmove(&samples[chosen], &samples[chosen + 1], (map->count - chosen) * sizeof(*samples));
+	map->span = 0;
+}
+
+void clock_map_add(struct clock_map *map, struct clock_sample sample)
+{
+	const struct clock_sample last = map->samples[map->count ? map->count - 1 : 0];
+	const uint64_t skew = 1000000;
+
+	map->latest_ns = sample.ns;
+	if (map->count && sample.ticks + skew < last.ticks) {
+		/* The counter restarted, as it may in a suspend. */
+		map->count = 0;
+		map->span = 0;
+	} else if (map->count && (sample.ticks <= last.ticks || sample.ns <= last.ns)) {
+		return;
+	}
+	if (map->count == CLOCK_SAMPLES)
+		thin(map);
+	map->samples[map->count++] = sample;
+}
+
+void clock_map_sample(struct clock_map *map)
+{
+	/* Asking the processor is slow in a virtual machine. */
+	static _Thread_local int readable = -1;
+	struct clock_sample best = { 0, os_monotonic_ns() };
+	uint64_t narrowest = UINT64_MAX;
+
+	if (readable < 0)
+		readable = ticks_readable();
+	for (int i = 0; readable && i < READINGS_PER_SAMPLE; i++) {
+		const uint64_t before = ticks_now(), ns = os_monotonic_ns(), after = ticks_now();
+
+		if (after - before < narrowest) {
+			narrowest = after - before;
+			best = (struct clock_sample){ before + narrowest / 2, ns };
+		}
+	}
+	clock_map_add(map, best);
+}
+
+uint64_t clock_map_seek(struct clock_map *map, uint64_t ticks)
+{
+	const struct clock_sample *samples = map->samples;
+
+	if (!map->count || ticks >= samples[map->count - 1].ticks)
+		clock_map_sample(map);
+	if (ticks >= samples[map->count - 1].ticks)
+		return samples[map->count - 1].ns;
+	if (ticks < samples[0].ticks)
+		return samples[0].ns;
+
+	size_t low = 0, high = map->count - 1;
+	while (high - low > 1) {
+		const size_t middle = (low + high) / 2;
+
+		*(samples[middle].ticks <= ticks ? &low : &high) = middle;
+	}
+	map->from = samples[low];
+	map->span = samples[high].ticks - samples[low].ticks;
+	map->slope = slope_between(samples[low], samples[high]);
+	return map->from.ns + (uint64_t)((double)(ticks - map->from.ticks) * map->slope);
+}

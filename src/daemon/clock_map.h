@@ -1,0 +1,56 @@
+/*
+ * Maps the cycle counter to CLOCK_MONOTONIC, by straight lines between samples of both. It never
+ * looks beyond its last sample but takes a new one, so every stream gets the same time for the
+ * same tick, and cause stays before effect. One thread at a time.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/util.h"
+
+enum {
+	CLOCK_SAMPLES = 1024
+};
+
+struct clock_sample {
+	uint64_t ticks;
+	uint64_t ns;
+};
+
+struct clock_map {
+	/* The line that the last lookup was on. */
+	struct clock_sample from;
+	uint64_t span;
+	double slope;
+
+	uint64_t latest_ns;
+	size_t count;
+	struct clock_sample samples[CLOCK_SAMPLES];
+};
+
+/* Whether the kernel itself trusts the counter just now. */
+bool clock_ticks_usable(void);
+
+/* To follow the kernel's adjustments, call this every second or so while events are written. */
+void clock_map_sample(struct clock_map *map);
+void clock_map_add(struct clock_map *map, struct clock_sample sample);
+
+uint64_t clock_map_seek(struct clock_map *map, uint64_t ticks);
+
+static inline uint64_t clock_map_ticks(struct clock_map *map, uint64_t ticks)
+{
+	const uint64_t elapsed = ticks - map->from.ticks;
+
+	if (UNLIKELY(elapsed >= map->span))
+		return clock_map_seek(map, ticks);
+	return map->from.ns + (uint64_t)(int64_t)((double)(int64_t)elapsed * map->slope);
+}
+
+/* Keeps a time that an application gave from lying in the future. */
+static inline uint64_t clock_map_monotonic(struct clock_map *map, uint64_t ns)
+{
+	if (UNLIKELY(ns > map->latest_ns))
+		clock_map_sample(map);
+	return SMALLER(ns, map->latest_ns);
+}

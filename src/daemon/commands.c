@@ -1,0 +1,111 @@
+#include "daemon/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "config.h"
+
+enum {
+	PROTOCOL_VERSION = 1
+};
+
+enum scope {
+	SCOPE_DAEMON,
+	SCOPE_SESSION,
+};
+
+static const struct command {
+	const char *name;
+	command_handler *handler;
+	enum scope scope;
+} commands[] = {
+	{ "add-context", command_add_context, SCOPE_SESSION },
+	{ "create", command_create, SCOPE_DAEMON },
+	{ "describe", command_describe, SCOPE_SESSION },
+	{ "destroy", command_destroy, SCOPE_SESSION },
+	{ "enable-channel", command_enable_channel, SCOPE_SESSION },
+	{ "enable-event", command_enable_event, SCOPE_SESSION },
+	{ "list", command_list, SCOPE_DAEMON },
+	{ "snapshot-record", command_snapshot_record, SCOPE_SESSION },
+	{ "start", command_start, SCOPE_SESSION },
+	{ "stop", command_stop, SCOPE_SESSION },
+};
+
+static bool take_session(struct request *request, struct error *error)
+{
+	const struct session *current =
+		daemon_current(request->daemon, request->uid, request->home);
+	char current_name[sizeof(current->name)];
+	const char *name =
+		current ? memcpy(current_name, current->name, sizeof(current_name)) : NULL;
+
+	if (!request_text(request, "session", &name, error))
+		return false;
+	if (!name)
+		return fail(error, "no-current-session",
+			    "there is no current session; create one, or name one");
+	request->session = daemon_take_session(request->daemon, name);
+	if (!request->session)
+		return fail(error, "no-session", "there is no session named '%s'", name);
+	return request_answer(request, "session", json_string(name), error);
+}
+
+static bool run_locked(const struct command *command, struct request *request, struct error *error)
+{
+	struct daemon *daemon = request->daemon;
+
+	pthread_mutex_lock(&daemon->lock);
+
+	const bool done = (!daemon->closing || fail(error, "system", "the daemon is ending")) &&
+			  (command->scope != SCOPE_SESSION || take_session(request, error)) &&
+			  command->handler(request, error);
+	if (request->session)
+		daemon_release_session(daemon, request->session);
+	pthread_mutex_unlock(&daemon->lock);
+	return done;
+}
+
+static bool dispatch(struct request *request, struct error *error)
+{
+	uint64_t version = 0;
+	const char *name;
+
+	if (!json_is_object(request->arguments))
+		return fail(error, "usage", "a request must be a JSON object");
+	if (!request_number(request, "version", &version, error) ||
+	    !request_required_text(request, "command", &name, error) ||
+	    !request_text(request, "home", &request->home, error))
+		return false;
+	if (version != PROTOCOL_VERSION)
+		return fail(error, "unsupported",
+			    "furrowd " FURROW_VERSION " speaks version %d of the control protocol",
+			    PROTOCOL_VERSION);
+	/* Clients take an answer to this as a sign of life, so it waits for no lock. */
+	if (!strcmp(name, "version"))
+		return request_answer(request, "version", json_string(FURROW_VERSION), error) &&
+		       request_answer(request, "pid", json_integer(getpid()), error);
+
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (!strcmp(commands[i].name, name))
+			return run_locked(&commands[i], request, error);
+	return fail(error, "unsupported", "furrowd " FURROW_VERSION " has no command '%s'", name);
+}
+
+json_t *commands_refusal(const struct error *error)
+{
+	return json_pack("{s{ssso}}", "error", "code", error->code, "message",
+			 json_text(error->message));
+}
+
+json_t *commands_run(struct daemon *daemon, uid_t uid, gid_t gid, const json_t *message)
+{
+	AUTO_JSON json_t *reply = json_object();
+	AUTO_JSON json_t *warnings = json_array();
+	struct request request = { daemon, uid, gid, "", message, NULL, reply, warnings };
+	struct error error;
+
+	if (json_object_set(reply, "warnings", warnings))
+		return NULL;
+	return dispatch(&request, &error) ? json_incref(reply) : commands_refusal(&error);
+}

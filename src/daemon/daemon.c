@@ -1,0 +1,130 @@
+#include "daemon/daemon.h"
+
+#include <err.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/os.h"
+#include "base/rundir.h"
+#include "base/util.h"
+#include "daemon/apps.h"
+
+struct session *daemon_session(const struct daemon *daemon, const char *name)
+{
+	LIST_FOR_EACH(session, daemon->sessions)
+		if (!strcmp(session->name, name))
+			return session;
+	return NULL;
+}
+
+static struct current_session *find_current(const struct daemon *daemon, uid_t uid,
+					    const char *home)
+{
+	LIST_FOR_EACH(current, daemon->currents)
+		if (current->uid == uid && !strcmp(current->home, home))
+			return current;
+	return NULL;
+}
+
+struct session *daemon_current(const struct daemon *daemon, uid_t uid, const char *home)
+{
+	const struct current_session *current = find_current(daemon, uid, home);
+
+	return current ? current->session : NULL;
+}
+
+bool daemon_set_current(struct daemon *daemon, uid_t uid, const char *home, struct session *session)
+{
+	struct current_session *current = find_current(daemon, uid, home);
+
+	if (!current) {
+		current = calloc(1, sizeof(*current) + strlen(home) + 1);
+		if (!current)
+			return false;
+		current->uid = uid;
+		memcpy(current->home, home, strlen(home) + 1);
+		current->next = TAKE(daemon->currents, current);
+	}
+	current->session = session;
+	return true;
+}
+
+struct session *daemon_take_session(struct daemon *daemon, const char *name)
+{
+	struct session *session;
+
+	while ((session = daemon_session(daemon, name)) && session->busy)
+		pthread_cond_wait(&daemon->session_released, &daemon->lock);
+	if (session)
+		session->busy = true;
+	return session;
+}
+
+void daemon_release_session(struct daemon *daemon, struct session *session)
+{
+	session->busy = false;
+	pthread_cond_broadcast(&daemon->session_released);
+}
+
+void daemon_remove_session(struct daemon *daemon, struct session *session)
+{
+	struct session **link = &daemon->sessions;
+
+	while (*link != session)
+		link = &(*link)->next;
+	*link = session->next;
+	daemon->session_count--;
+	for (struct current_session **current = &daemon->currents; *current;)
+		if ((*current)->session == session)
+			free(TAKE(*current, (*current)->next));
+		else
+			current = &(*current)->next;
+	daemon_release_session(daemon, session);
+	session_free(session);
+}
+
+static bool close_session(struct daemon *daemon, struct session *session)
+{
+	struct error error;
+	bool drained, lasting;
+
+	recorder_stop(session->recorder);
+	UNLOCKED(daemon, drained = recorder_sync(session->recorder, &error));
+	if (drained && recorder_output_error(session->recorder, &error, &lasting))
+		drained = !lasting;
+	if (!drained)
+		daemon_log("session %s: %s", session->name, error.message);
+	daemon_remove_session(daemon, session);
+	return drained;
+}
+
+bool daemon_close(struct daemon *daemon)
+{
+	bool drained = true;
+
+	daemon->closing = true;
+	LIST_FOR_EACH(session, daemon->sessions)
+		recorder_stop(session->recorder);
+	while (daemon->sessions) {
+		char name[sizeof(daemon->sessions->name)];
+		struct session *session = daemon_take_session(
+			daemon, memcpy(name, daemon->sessions->name, sizeof(name)));
+
+		if (session)
+			drained &= close_session(daemon, session);
+	}
+	unlinkat(daemon->rundir, RUNDIR_STATE, 0);
+	os_remove_tree(daemon->rundir, RUNDIR_SESSIONS);
+	apps_wake(daemon->processes, NULL);
+	apps_sweep(daemon);
+	return drained;
+}
+
+void daemon_log(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vwarnx(format, arguments);
+	va_end(arguments);
+}

@@ -1,0 +1,307 @@
+#include "daemon/drain.h"
+
+#include <stdio.h>
+
+enum {
+	DRAIN_WINDOW = 256 << 10,
+	/* A snapshot copies this much before it writes any, to keep ahead of the writers. */
+	SNAPSHOT_WINDOW = 8 << 20,
+	SNAPSHOT_ATTEMPTS = 4,
+	SHORT_COPY = 64,
+};
+
+_Static_assert((int)SHORT_COPY <= (int)CTF_EVENT_SLACK, "a short copy always writes all its bytes");
+
+/* One visit to one ring. */
+struct pass {
+	struct drain *drain;
+	struct source *source;
+	const struct lane *lane;
+	struct ctf_trace *trace;
+	struct lane_stream **streams;
+	const struct stream_class *class; /* Of the stream that the packer is in. */
+	size_t window_size;
+	uint64_t position;
+	uint64_t pending_losses; /* Waiting for a stream to be counted in. */
+	uint64_t skipped_blocks;
+	struct tally tally;
+};
+
+static struct lane_stream *new_stream(const struct pass *pass, const struct stream_class *class)
+{
+	struct lane_stream *stream = calloc(1, sizeof(*stream));
+	char variant[40] = "";
+
+	if (!stream)
+		return NULL;
+	/* No channel's name has a comma, so no two channels' files can clash. */
+	if (class->ordinal || pass->source->ordinal)
+		snprintf(variant, sizeof(variant), ",%u.%u", pass->source->ordinal, class->ordinal);
+	stream->class = class;
+	stream->ctf = (struct ctf_stream){ .trace = pass->trace,
+					   .stream_class = class->id,
+					   .time = pass->drain->session_start };
+	snprintf(stream->ctf.name, sizeof(stream->ctf.name), "%s%.24s%s_%u",
+		 pass->source->channel->config.name, variant,
+		 pass->lane->spare_file ? ",spare" : "", pass->lane->index);
+	return stream;
+}
+
+static void leave_stream(struct pass *pass, bool settle)
+{
+	struct drain *drain = pass->drain;
+	struct ctf_outcome *outcome = &drain->packer.outcome;
+
+	if (!TAKE(pass->class, NULL))
+		return;
+	drain->packer.stream->discarded += TAKE(pass->pending_losses, 0);
+	ctf_packer_finish(&drain->packer, settle);
+	pass->tally.recorded += outcome->written;
+	pass->tally.lost[LOSS_OUTPUT] += outcome->unwritten;
+	pass->tally.late += outcome->raised;
+	if (outcome->failed)
+		drain->output_error = outcome->error;
+	if (outcome->failed || outcome->written)
+		drain->output_failing = outcome->failed;
+	outcome->written = outcome->unwritten = outcome->raised = 0;
+	outcome->failed = false;
+}
+
+static bool enter_stream(struct pass *pass, const struct stream_class *class)
+{
+	struct lane_stream **link = pass->streams;
+
+	leave_stream(pass, true);
+	while (*link && (*link)->class != class)
+		link = &(*link)->next;
+
+	struct lane_stream *stream = *link ? TAKE(*link, (*link)->next) : new_stream(pass, class);
+	if (!stream)
+		return false;
+	stream->next = TAKE(*pass->streams, stream);
+	stream->ctf.discarded += TAKE(pass->pending_losses, 0);
+	ctf_packer_begin(&pass->drain->packer, &stream->ctf, pass->lane->index);
+	if (pass->skipped_blocks && stream->ctf.sequence)
+		ctf_packer_skip_packets(&pass->drain->packer, pass->skipped_blocks);
+	pass->skipped_blocks = 0;
+	pass->class = class;
+	return true;
+}
+
+static void lose(struct pass *pass, enum loss cause)
+{
+	pass->tally.lost[cause]++;
+	pass->pending_losses++;
+}
+
+static inline void convert_record(struct pass *pass, struct shm_record record, const char *body)
+{
+	struct drain *drain = pass->drain;
+	const struct event_class *class =
+		source_class(pass->source, record.tag & RECORD_CLASS_MASK);
+	const size_t size = record.size - sizeof(record);
+	size_t event_size = size;
+
+	if (UNLIKELY(!class) ||
+	    UNLIKELY(class->codec.verbatim ? size != class->codec.fixed_size
+					   : !codec_check(&class->codec, body, size,
+							  &drain->scratch, &event_size))) {
+		lose(pass, LOSS_DAMAGED);
+		return;
+	}
+	if (UNLIKELY(class->stream_class != pass->class) &&
+	    !enter_stream(pass, class->stream_class)) {
+		lose(pass, LOSS_NO_MEMORY);
+		return;
+	}
+
+	const uint32_t cpu = record.tag >> RECORD_CPU_SHIFT & RECORD_CPU_MASK;
+	if (pass->lane->spare_file && cpu != drain->packer.cpu)
+		ctf_packer_set_cpu(&drain->packer, cpu);
+
+	const uint64_t time = record.tag & RECORD_MONOTONIC
+				      ? clock_map_monotonic(&drain->clock, record.time)
+				      : clock_map_ticks(&drain->clock, record.time);
+	char *event = ctf_packer_event(&drain->packer, class->id, time, event_size);
+	if (UNLIKELY(!event))
+		return;
+	if (!class->codec.verbatim)
+		codec_write(&class->codec, &drain->scratch, event);
+	else if (size <= SHORT_COPY / 4)
+		memcpy(event, body, SHORT_COPY / 4);
+	else if (size <= SHORT_COPY)
+		memcpy(event, body, SHORT_COPY);
+	else
+		memcpy(event, body, size);
+}
+
+/*
+ * Converts the whole records in a copy of [from, end), where `head` is no earlier than `end`.
+ * Returns the size of a record that is cut off by the copy's end, or zero.
+ */
+static size_t convert_window(struct pass *pass, const char *copy, uint64_t from, uint64_t end,
+			     uint64_t head)
+{
+	const uint64_t block_size = pass->lane->ring.block_size;
+	uint64_t position = pass->position;
+	struct shm_record record;
+	size_t cut_off = 0;
+
+	while (position < end) {
+		const uint64_t block_end = round_down(position, block_size) + block_size;
+		const uint64_t limit = SMALLER(block_end - RECORD_ALIGNMENT, head);
+
+		memcpy(&record, copy + (position - from), sizeof(record));
+		if (UNLIKELY(record.size < sizeof(record) || record.size > RECORD_MAX_SIZE ||
+			     position + record.size > limit)) {
+			if (block_end > head || (record.size && position + sizeof(record) <= limit))
+				lose(pass, LOSS_DAMAGED);
+			position = SMALLER(block_end, head);
+		} else if (UNLIKELY(position + record.size > end)) {
+			cut_off = round_up(record.size, RECORD_ALIGNMENT);
+			break;
+		} else {
+			convert_record(pass, record, copy + (position - from) + sizeof(record));
+			position += round_up(record.size, RECORD_ALIGNMENT);
+		}
+	}
+	pass->position = position;
+	return cut_off;
+}
+
+static void skip_overwritten(struct pass *pass, uint64_t oldest)
+{
+	const uint64_t block_size = pass->lane->ring.block_size;
+
+	if (oldest <= pass->position)
+		return;
+	leave_stream(pass, false);
+
+	/* The block that the origin is in never held anything. */
+	const uint64_t blocks =
+		(oldest - round_down(pass->position + RECORD_ALIGNMENT, block_size)) / block_size;
+	pass->skipped_blocks += blocks;
+	pass->tally.overwritten_blocks += blocks;
+	pass->position = oldest;
+}
+
+/* Converts one window, and returns false at the head or without memory. */
+static bool advance(struct pass *pass, uint64_t head, size_t *least)
+{
+	const struct ring *ring = &pass->lane->ring;
+	struct buffer *window = &pass->drain->window;
+
+	if (pass->position >= head)
+		return false;
+
+	const uint64_t from = pass->position;
+	const size_t size = SMALLER(head - from, LARGER(pass->window_size, *least));
+	window->failed = false;
+	if (!buffer_reserve(window, size + SHORT_COPY))
+		return false;
+	skip_overwritten(pass, ring_copy_out(ring, from, size, window->data));
+	*least = convert_window(pass, window->data, from, from + size, head);
+	atomic_fetch_add_explicit(pass->drain->heartbeat, 1, memory_order_relaxed);
+	return true;
+}
+
+/* Returns the head, having moved the position to the first record that is still there. */
+static uint64_t find_range(struct pass *pass)
+{
+	const struct ring *ring = &pass->lane->ring;
+	const uint64_t head = round_down(LOAD_ACQUIRE(ring->shared->head), RECORD_ALIGNMENT);
+	const uint64_t reach = ring->overwrite ? UINT64_MAX / 4 : ring->size;
+
+	/* No honest head goes back, outruns the tail, or gets near the end of its 64 bits. */
+	if (head != pass->position && (head - pass->position > reach || head > UINT64_MAX / 2)) {
+		lose(pass, LOSS_DAMAGED);
+		pass->position = head;
+	} else if (ring->overwrite && head != pass->position) {
+		skip_overwritten(pass, ring_oldest_intact(ring, head));
+	}
+	return head;
+}
+
+static void end_pass(struct pass *pass, bool settle)
+{
+	const struct lane_stream *last = *pass->streams;
+	const bool unsettled = last && last->ctf.discarded != last->ctf.discarded_on_disk;
+
+	if (!pass->class && settle && (pass->pending_losses || unsettled)) {
+		const struct stream_class *class =
+			last ? last->class
+			     : schema_any_stream_class(pass->source->schema, pass->source->channel);
+
+		if (class)
+			enter_stream(pass, class);
+	}
+	leave_stream(pass, settle);
+}
+
+void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle)
+{
+	struct tally *tally = &source->channel->tally;
+	struct pass pass = { .drain = drain,
+			     .source = source,
+			     .lane = lane,
+			     .trace = &source->schema->output,
+			     .streams = &lane->streams,
+			     .window_size = DRAIN_WINDOW,
+			     .position = lane->position,
+			     .skipped_blocks = lane->unreported_blocks };
+
+	/* These losses came before the head that is read next, and are shown after its events. */
+	source_count_losses(source, lane);
+
+	const uint64_t head = find_range(&pass);
+	for (size_t least = 0; advance(&pass, head, &least);)
+		STORE_RELEASE(lane->ring.shared->tail, pass.position);
+	if (LOAD(lane->ring.shared->tail) != pass.position)
+		STORE_RELEASE(lane->ring.shared->tail, pass.position);
+	lane->position = pass.position;
+
+	pass.pending_losses += lane->unreported_losses;
+	end_pass(&pass, settle);
+	lane->unreported_losses = pass.pending_losses;
+	lane->unreported_blocks = pass.skipped_blocks;
+
+	tally->recorded += pass.tally.recorded;
+	tally->overwritten_blocks += pass.tally.overwritten_blocks;
+	tally->late += pass.tally.late;
+	for (int cause = 0; cause < LOSS_CAUSES; cause++)
+		tally->lost[cause] += pass.tally.lost[cause];
+}
+
+uint64_t drain_snapshot(struct drain *drain, struct source *source, struct lane *lane,
+			struct ctf_trace *trace)
+{
+	struct lane_stream *streams = NULL;
+	struct pass pass = { .drain = drain,
+			     .source = source,
+			     .lane = lane,
+			     .trace = trace,
+			     .streams = &streams,
+			     .window_size = SNAPSHOT_WINDOW,
+			     .position = lane->position };
+
+	source_count_losses(source, lane);
+	/* If writers went all the way round while this thread was held up, take what is there now.
+	 */
+	for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS && !streams; attempt++) {
+		const uint64_t head = find_range(&pass);
+
+		for (size_t least = 0; advance(&pass, head, &least);)
+			;
+	}
+	pass.pending_losses += lane->unreported_losses;
+	end_pass(&pass, true);
+	lane_streams_free(&streams);
+	source->channel->tally.recorded += pass.tally.recorded;
+	return pass.tally.recorded;
+}
+
+void drain_relax(struct drain *drain)
+{
+	if (drain->window.capacity > (size_t)4 * DRAIN_WINDOW)
+		buffer_free(&drain->window);
+}

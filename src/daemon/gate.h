@@ -1,0 +1,20 @@
+/* A session's folder in the run directory, and the gate in it. Any thread. */
+#pragma once
+
+#include "base/error.h"
+#include "shm/layout.h"
+
+/* Makes `folder`, and maps a closed gate. */
+struct shm_gate *gate_create(const char *folder, struct error *error);
+
+/* Opens the gate, with the clock that can be trusted now. */
+void gate_open(struct shm_gate *gate);
+
+/* Moves an open gate to another clock, if the kernel has. */
+void gate_review_clock(struct shm_gate *gate);
+
+void gate_ring_doorbell(struct shm_gate *gate);
+
+/* Tells applications that the session is over, and removes the folder. */
+void gate_end(struct shm_gate *gate, const char *folder);
+void gate_unmap(struct shm_gate *gate);

@@ -1,0 +1,187 @@
+/* furrowd: takes a run directory, serves it until told to end, and leaves it tidy. */
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/os.h"
+#include "base/platform.h"
+#include "base/rundir.h"
+#include "base/util.h"
+#include "config.h"
+#include "daemon/apps.h"
+#include "daemon/fault_guard.h"
+#include "daemon/loop.h"
+#include "daemon/options.h"
+#include "daemon/publish.h"
+#include "daemon/server.h"
+
+enum {
+	EXIT_USAGE = 2,
+	EXIT_ALREADY_RUNNING = 3,
+};
+
+static struct options options;
+static struct daemon self = { .lock = PTHREAD_MUTEX_INITIALIZER,
+			      .session_released = PTHREAD_COND_INITIALIZER };
+
+/* Returns in the child. The parent exits when the child is ready, or as the child does. */
+static bool go_to_background(struct error *error)
+{
+	int ready[2], status;
+	char byte;
+
+	close_range(STDERR_FILENO + 1, ~0U, 0);
+	if (pipe2(ready, O_CLOEXEC))
+		return fail_errno(error, "cannot make a pipe");
+
+	const pid_t child = fork();
+	if (child < 0)
+		return fail_errno(error, "cannot fork");
+	close(ready[child ? 1 : 0]);
+	if (!child) {
+		options.ready_fd = ready[1];
+		setsid();
+		return true;
+	}
+	if (read(ready[0], &byte, 1) == 1)
+		_exit(0);
+	_exit(waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 1);
+}
+
+static void announce_ready(void)
+{
+	if (options.daemonize) {
+		AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+		for (int fd = 0; fd <= STDERR_FILENO; fd++)
+			dup2(null, fd);
+	}
+	if (options.ready_fd >= 0 && write(options.ready_fd, "", 1) >= 0)
+		close(options.ready_fd);
+}
+
+static void prepare_process(void)
+{
+	struct rlimit files;
+	sigset_t none;
+
+	/* A file must never get the number of a standard stream. */
+	for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
+		if ((fd = open("/dev/null", O_RDWR)) > STDERR_FILENO)
+			close(fd);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	fault_guard_install();
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	/* Large buffers go back to the system when they are freed, and threads share few arenas. */
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+	mallopt(M_ARENA_MAX, 2);
+}
+
+/* The lock lasts as long as the process, however that ends. */
+static bool lock_rundir(struct error *error)
+{
+	const int fd =
+		openat(self.rundir, RUNDIR_LOCK, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	char pid[16];
+
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return fail(error, "running", "a daemon is already running in %s",
+			    self.rundir_path);
+
+	const int length = snprintf(pid, sizeof(pid), "%d\n", getpid());
+	return (fd >= 0 && !ftruncate(fd, 0) && os_write_at(fd, pid, (size_t)length, 0)) ||
+	       fail_errno(error, "cannot write %s/" RUNDIR_LOCK, self.rundir_path);
+}
+
+static bool take_rundir(struct error *error)
+{
+	struct stat status;
+
+	if (!rundir_path(self.rundir_path, error) ||
+	    (self.rundir = rundir_open(self.rundir_path, true, error)) < 0)
+		return false;
+	if (fstat(self.rundir, &status) || status.st_uid != geteuid())
+		return fail(error, "permission",
+			    "the run directory %s is root's; only root's daemon runs there",
+			    self.rundir_path);
+	if (!lock_rundir(error))
+		return false;
+	if (!faccessat(self.rundir, RUNDIR_SESSIONS, F_OK, 0))
+		daemon_log("an earlier daemon did not end cleanly; its sessions are dropped");
+	os_remove_tree(self.rundir, RUNDIR_SESSIONS);
+	self.processes = os_open_directory(self.rundir, RUNDIR_PROCESSES);
+	if (self.processes < 0 || mkdirat(self.rundir, RUNDIR_SESSIONS, 0755) ||
+	    fchmodat(self.rundir, RUNDIR_SESSIONS, 0755, 0) || chdir("/"))
+		return fail_errno(error, "cannot set up the run directory %s", self.rundir_path);
+	if (!publish_state(&self, error))
+		return false;
+	apps_wake(self.processes, NULL);
+	if (!strcmp(self.rundir_path, RUNDIR_SYSTEM))
+		apps_wake_all_users();
+	return true;
+}
+
+/* Only what furrow put there goes: FURROW_RUNDIR may name a directory that holds more. */
+static void remove_rundir(void)
+{
+	os_remove_tree(self.rundir, RUNDIR_PROCESSES);
+	unlinkat(self.rundir, RUNDIR_LOCK, 0);
+	rmdir(self.rundir_path);
+}
+
+static bool run(struct error *error)
+{
+	if (!platform_check(error) || (options.daemonize && !go_to_background(error)))
+		return false;
+	if (options.transient)
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (!take_rundir(error))
+		return false;
+
+	const int listener = server_listen(&self, error);
+	const bool served = listener >= 0 && loop_run(&self, listener, announce_ready, error);
+	unlinkat(self.rundir, RUNDIR_SOCKET, 0);
+	/* The lock is kept to the end, so that no command starts any more. */
+	pthread_mutex_lock(&self.lock);
+
+	const bool drained = daemon_close(&self);
+	if (options.transient)
+		remove_rundir();
+	return served && (drained || fail(error, "system", "some events could not be written"));
+}
+
+int main(int argc, char **argv)
+{
+	struct error error;
+
+	if (!options_parse(&options, argc, argv, &error)) {
+		daemon_log("%s", error.message);
+		return EXIT_USAGE;
+	}
+	if (options.help)
+		options_print_help();
+	else if (options.version)
+		puts(FURROW_VERSION);
+	if (options.help || options.version)
+		return 0;
+
+	prepare_process();
+	if (run(&error))
+		return 0;
+	daemon_log("%s", error.message);
+	return strcmp(error.code, "running") ? 1 : EXIT_ALREADY_RUNNING;
+}

@@ -1,0 +1,6 @@
+/* Tells applications what to record, by replacing the state file. Call with the daemon's lock. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+bool publish_state(const struct daemon *daemon, struct error *error);

@@ -1,0 +1,49 @@
+/*
+ * A session's own thread, which reads its rings and does all its writing: a slow disk holds up
+ * neither commands nor other sessions. Others give it one job at a time. Functions that wait give
+ * up when the thread has made no progress for some seconds; call them without the daemon's lock.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "base/error.h"
+#include "daemon/channel.h"
+
+struct recorder;
+
+struct recorder_options {
+	const char *rundir;
+	uint64_t id;
+	const char *name;
+	const char *output; /* Null if events stay in the rings. */
+	int64_t created;
+};
+
+/* Makes the session's folder and its gate, which is closed. */
+struct recorder *recorder_new(const struct recorder_options *options, struct error *error);
+
+/* Removes the folder. The thread ends, at once or when its output lets it go. */
+void recorder_free(struct recorder *recorder);
+
+/* Makes this user's rings, which may take a while. */
+bool recorder_add_channel(struct recorder *recorder, const struct channel_config *config,
+			  struct error *error);
+
+bool recorder_start(struct recorder *recorder, struct error *error);
+
+/* Closes the gate at once, and waits for no writer. The thread then drains what it finds. */
+void recorder_stop(struct recorder *recorder);
+
+/* Waits until all that the rings hold now is in the trace, and the tallies are up to date. */
+bool recorder_sync(struct recorder *recorder, struct error *error);
+
+bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t *recorded,
+		       struct error *error);
+
+/* These two do not wait. */
+
+struct tally recorder_tally(struct recorder *recorder, uint64_t channel);
+
+/* The latest failure to write, if there was one, and whether it lasts. */
+bool recorder_output_error(struct recorder *recorder, struct error *error, bool *lasting);

@@ -1,0 +1,113 @@
+#include "daemon/request.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "ctf/trace.h"
+#include "daemon/apps.h"
+#include "daemon/publish.h"
+
+/* Leaves room for the folders and files of a trace. */
+enum {
+	MAX_OUTPUT_PATH = PATH_MAX - 1024
+};
+
+static const json_t *argument(const struct request *request, const char *key)
+{
+	const json_t *value = json_object_get(request->arguments, key);
+
+	return json_is_null(value) ? NULL : value;
+}
+
+bool request_text(const struct request *request, const char *key, const char **value,
+		  struct error *error)
+{
+	const json_t *given = argument(request, key);
+
+	if (given && !json_is_string(given))
+		return fail(error, "usage", "'%s' must be a string", key);
+	if (given)
+		*value = json_string_value(given);
+	return true;
+}
+
+bool request_required_text(const struct request *request, const char *key, const char **value,
+			   struct error *error)
+{
+	*value = "";
+	if (!argument(request, key))
+		return fail(error, "usage", "'%s' is missing", key);
+	return request_text(request, key, value, error);
+}
+
+bool request_number(const struct request *request, const char *key, uint64_t *value,
+		    struct error *error)
+{
+	const json_t *given = argument(request, key);
+
+	if (given && (!json_is_integer(given) || json_integer_value(given) < 0))
+		return fail(error, "usage", "'%s' must be a whole number that is not negative",
+			    key);
+	if (given)
+		*value = (uint64_t)json_integer_value(given);
+	return true;
+}
+
+bool request_flag(const struct request *request, const char *key, bool *value, struct error *error)
+{
+	const json_t *given = argument(request, key);
+
+	if (given && !json_is_boolean(given))
+		return fail(error, "usage", "'%s' must be true or false", key);
+	if (given)
+		*value = json_is_true(given);
+	return true;
+}
+
+/* Permissions do not tell: root passes them all, even where nothing can be written. */
+static bool try_output(const char *path, struct error *error)
+{
+	char probe[PATH_MAX];
+
+	if (!make_directories(path, error))
+		return false;
+	snprintf(probe, sizeof(probe), "%s/.furrow-XXXXXX", path);
+
+	AUTO_CLOSE int fd = mkostemp(probe, O_CLOEXEC);
+	if (fd < 0)
+		return fail_errno(error, "cannot write to the output directory %s", path);
+	unlink(probe);
+	return true;
+}
+
+bool request_output(struct request *request, const char *path, struct error *error)
+{
+	bool usable;
+
+	if (*path != '/')
+		return fail(error, "usage", "the output directory '%s' is not an absolute path",
+			    path);
+	if (strlen(path) > MAX_OUTPUT_PATH)
+		return fail(error, "usage", "the output directory's path is longer than %d bytes",
+			    MAX_OUTPUT_PATH);
+	UNLOCKED(request->daemon, usable = try_output(path, error));
+	return usable;
+}
+
+bool request_answer(struct request *request, const char *key, json_t *value, struct error *error)
+{
+	return !json_object_set_new(request->reply, key, value) || fail_memory(error);
+}
+
+bool request_publish(struct request *request, struct error *error)
+{
+	struct daemon *daemon = request->daemon;
+
+	if (!publish_state(daemon, error))
+		return false;
+	if (request->session->active)
+		UNLOCKED(daemon, apps_wake(daemon->processes, request->warnings));
+	return true;
+}

@@ -1,0 +1,122 @@
+#include "daemon/schema.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+
+enum {
+	MAX_STREAM_CLASSES_PER_CHANNEL = 64
+};
+
+struct schema *schema_new(const struct ctf_origin *origin, uid_t uid, const char *root)
+{
+	AUTO_FREE struct schema *schema = calloc(1, sizeof(*schema));
+
+	if (!schema)
+		return NULL;
+	schema->uid = uid;
+	snprintf(schema->subpath, sizeof(schema->subpath), "ust/uid/%u/64-bit", uid);
+	ctf_metadata_init(&schema->metadata, origin, uid);
+	if (root && !ctf_trace_init(&schema->output, &schema->metadata, root, schema->subpath))
+		return NULL;
+	return TAKE(schema, NULL);
+}
+
+void schema_free(struct schema *schema)
+{
+	while (schema->stream_classes)
+		free(TAKE(schema->stream_classes, schema->stream_classes->next));
+	ctf_trace_free(&schema->output);
+	ctf_metadata_free(&schema->metadata);
+	free(schema);
+}
+
+static struct stream_class *stream_class_for(struct schema *schema,
+					     const struct recorded_channel *channel,
+					     const char *contexts)
+{
+	uint32_t ordinal = 0;
+
+	LIST_FOR_EACH(class, schema->stream_classes) {
+		if (class->channel != channel)
+			continue;
+		if (!strcmp(class->contexts, contexts))
+			return class;
+		ordinal++;
+	}
+
+	const size_t size = strlen(contexts) + 1;
+	AUTO_FREE struct stream_class *class = calloc(1, sizeof(*class) + size);
+	if (!class || ordinal == MAX_STREAM_CLASSES_PER_CHANNEL ||
+	    !ctf_metadata_add_stream(&schema->metadata, contexts, &class->id))
+		return NULL;
+	class->channel = channel;
+	class->ordinal = ordinal;
+	memcpy(class->contexts, contexts, size);
+	class->next = TAKE(schema->stream_classes, class);
+	return TAKE(class, NULL);
+}
+
+struct stream_class *schema_any_stream_class(struct schema *schema,
+					     const struct recorded_channel *channel)
+{
+	LIST_FOR_EACH(class, schema->stream_classes)
+		if (class->channel == channel)
+			return class;
+	return stream_class_for(schema, channel, "");
+}
+
+static bool declare(struct schema *schema, const struct recorded_channel *channel,
+		    const struct class_description *described, struct event_class *class)
+{
+	AUTO_BUFFER struct buffer contexts = { 0 };
+
+	ctf_declare_fields(&contexts, described->fields, described->context_count);
+	if (!contexts.failed)
+		class->stream_class =
+			stream_class_for(schema, channel, contexts.data ? contexts.data : "");
+	if (!class->stream_class)
+		return false;
+
+	class->id = class->stream_class->event_count;
+	const struct ctf_event_class declaration = {
+		.stream_class = class->stream_class->id,
+		.id = class->id,
+		.name = described->name,
+		.model_uri = described->model_uri,
+		.level = described->level,
+		.fields = described->fields + described->context_count,
+		.field_count = described->field_count - described->context_count,
+	};
+	if (!ctf_metadata_add_event(&schema->metadata, &declaration))
+		return false;
+	class->stream_class->event_count++;
+	return true;
+}
+
+struct event_class *schema_add_class(struct schema *schema, const struct recorded_channel *channel,
+				     const char *description, size_t size)
+{
+	__attribute__((cleanup(class_description_free))) struct class_description described;
+
+	if (!class_decode(&described, description, size))
+		return NULL;
+
+	const size_t name_size = strlen(described.name) + 1;
+	struct event_class *class = calloc(1, sizeof(*class) + name_size);
+	if (!class || !codec_init(&class->codec, &described) ||
+	    !declare(schema, channel, &described, class)) {
+		event_class_free(class);
+		return NULL;
+	}
+	memcpy(class->name, described.name, name_size);
+	return class;
+}
+
+void event_class_free(struct event_class *class)
+{
+	if (class)
+		codec_free(&class->codec);
+	free(class);
+}

@@ -1,0 +1,184 @@
+#include "daemon/source.h"
+
+#include <stdio.h>
+
+#include "shm/process_file.h"
+
+static struct lane *add_lane(struct source *source, struct ring ring, uint32_t index)
+{
+	struct lane *lane = calloc(1, sizeof(*lane));
+
+	if (lane) {
+		*lane = (struct lane){ .ring = ring,
+				       .index = index,
+				       .position = ring_origin(ring.size) };
+		lane->next = TAKE(source->lanes, lane);
+	}
+	return lane;
+}
+
+struct source *source_open(int folder, const char *name, struct recorded_channel *channel)
+{
+	const struct ring_geometry *geometry = &channel->config.geometry;
+	struct source *source = calloc(1, sizeof(*source));
+
+	if (!source)
+		return NULL;
+	snprintf(source->name.text, sizeof(source->name.text), "%s", name);
+	source->channel = channel;
+	source->file = ring_file_open(folder, name, geometry, &source->uid);
+
+	bool whole = source->file;
+	for (uint32_t cpu = geometry->ring_count; whole && cpu-- > 0;)
+		whole = add_lane(source, ring_at(source->file, geometry, cpu), cpu);
+	if (whole)
+		return source;
+	source_free(source);
+	return NULL;
+}
+
+static struct ring_geometry spare_geometry(const struct source *source, uint32_t index)
+{
+	const struct channel_config *config = &source->channel->config;
+
+	return ring_spare_geometry(&config->geometry, config->cpus, index);
+}
+
+void lane_streams_free(struct lane_stream **streams)
+{
+	while (*streams)
+		free(TAKE(*streams, (*streams)->next));
+}
+
+void source_free(struct source *source)
+{
+	while (source->lanes) {
+		struct lane *lane = TAKE(source->lanes, source->lanes->next);
+		const struct ring_geometry geometry = spare_geometry(source, lane->index);
+
+		ring_file_unmap(lane->spare_file, &geometry);
+		lane_streams_free(&lane->streams);
+		free(lane);
+	}
+	for (uint32_t id = 0; id < source->class_capacity; id++)
+		event_class_free(source->classes[id]);
+	free(source->classes);
+	ring_file_unmap(source->file, &source->channel->config.geometry);
+	free(source);
+}
+
+bool source_add_spare(struct source *source, int folder, const char *name, uint32_t index)
+{
+	const struct ring_geometry geometry = spare_geometry(source, index);
+	uid_t owner = source->uid;
+
+	if (source->spares_known[index / 8] & 1 << index % 8)
+		return true;
+
+	struct shm_rings *file = ring_file_open(folder, name, &geometry, &owner);
+	struct lane *lane = file && owner == source->uid
+				    ? add_lane(source, ring_at(file, &geometry, 0), index)
+				    : NULL;
+	if (!lane) {
+		ring_file_unmap(file, &geometry);
+		return owner != source->uid || errno == EPROTO;
+	}
+	lane->spare_file = file;
+	source->spares_known[index / 8] |= 1 << index % 8;
+	return true;
+}
+
+void source_release_spares(struct source *source, int processes)
+{
+	LIST_FOR_EACH(lane, source->lanes) {
+		uint64_t owner = lane->spare_file ? LOAD(lane->ring.shared->owner) : 0;
+
+		if (owner && process_proven_dead(processes, owner))
+			atomic_compare_exchange_strong(&lane->ring.shared->owner, &owner, 0);
+	}
+}
+
+static bool make_room_for_class(struct source *source, uint32_t id)
+{
+	if (id < source->class_capacity)
+		return true;
+
+	const uint32_t capacity = SMALLER(2 * id + 64, RECORD_CLASS_MASK + 1);
+	struct event_class **classes = reallocarray(source->classes, capacity, sizeof(void *));
+	if (!classes)
+		return false;
+	memset(classes + source->class_capacity, 0,
+	       (capacity - source->class_capacity) * sizeof(void *));
+	source->classes = classes;
+	source->class_capacity = capacity;
+	return true;
+}
+
+static struct catalogue catalogue_of_source(const struct source *source)
+{
+	return catalogue_of(source->file, &source->channel->config.geometry);
+}
+
+static void load_class(void *context, uint32_t id)
+{
+	struct source *source = context;
+	const struct catalogue catalogue = catalogue_of_source(source);
+	uint32_t size;
+
+	if (id < source->class_capacity && source->classes[id])
+		return;
+
+	/* Honest entries do not overlap, so together they are no larger than the catalogue. */
+	AUTO_FREE char *description = catalogue_read(&catalogue, id, &size);
+	if (!description || source->description_bytes + size > CATALOGUE_SIZE ||
+	    !make_room_for_class(source, id))
+		return;
+	source->classes[id] = schema_add_class(source->schema, source->channel, description, size);
+	if (source->classes[id])
+		source->description_bytes += size;
+}
+
+const struct event_class *source_load_class(struct source *source, uint32_t id)
+{
+	const struct catalogue catalogue = catalogue_of_source(source);
+	const uint64_t used = LOAD(source->file->catalogue_used);
+
+	load_class(source, id);
+	/* All at once, so that the metadata is not replaced for each class as it first occurs. */
+	if (TAKE(source->catalogue_seen, used) != used)
+		catalogue_for_each(&catalogue, load_class, source);
+	return id < source->class_capacity ? source->classes[id] : NULL;
+}
+
+static void note_largest_lost(struct source *source)
+{
+	const uint64_t largest = LOAD(source->file->largest_lost);
+	struct tally *tally = &source->channel->tally;
+
+	if (largest >> RECORD_CLASS_BITS <= tally->largest_lost)
+		return;
+
+	const struct event_class *class = source_class(source, largest & RECORD_CLASS_MASK);
+	tally->largest_lost = largest >> RECORD_CLASS_BITS;
+	snprintf(tally->largest_lost_name, sizeof(tally->largest_lost_name), "%s",
+		 class ? class->name : "?");
+}
+
+void source_count_losses(struct source *source, struct lane *lane)
+{
+	/* More than writers could lose in days without the daemon: somebody wrote over the count.
+	 */
+	const uint64_t implausible = UINT64_C(1) << 44;
+	struct tally *tally = &source->channel->tally;
+
+	for (int cause = 0; cause < RING_LOSS_CAUSES; cause++) {
+		const uint64_t count = LOAD_ACQUIRE(lane->ring.shared->lost[cause]);
+		const uint64_t more = count - TAKE(lane->losses_seen[cause], count);
+
+		tally->lost[more < implausible ? cause : LOSS_DAMAGED] +=
+			more < implausible ? more : 1;
+		lane->unreported_losses += more < implausible ? more : 1;
+		if (more && cause == RING_LOSS_TOO_LARGE)
+			note_largest_lost(source);
+	}
+}

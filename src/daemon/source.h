@@ -1,0 +1,71 @@
+/*
+ * A set of rings as the daemon reads it, with its spare rings and the classes of its catalogue.
+ * The recorder's thread only.
+ */
+#pragma once
+
+#include "ctf/packer.h"
+#include "daemon/schema.h"
+#include "shm/catalogue.h"
+#include "shm/ring_file.h"
+
+struct lane_stream {
+	struct lane_stream *next;
+	const struct stream_class *class;
+	struct ctf_stream ctf;
+};
+
+/* One ring, and how far it has been read. */
+struct lane {
+	struct lane *next;
+	struct ring ring;
+	struct shm_rings *spare_file; /* Null for a CPU's ring. */
+	uint32_t index;
+	uint64_t position;
+	uint64_t losses_seen[RING_LOSS_CAUSES];
+	/* Not yet in the trace. */
+	uint64_t unreported_losses;
+	uint64_t unreported_blocks;
+	struct lane_stream *streams; /* The one that was used last comes first. */
+};
+
+struct source {
+	struct source *next;
+	struct ring_name name;
+	uid_t uid;
+	uint32_t ordinal; /* Among the sources of its channel and schema. */
+	struct recorded_channel *channel;
+	struct schema *schema;
+	struct shm_rings *file;
+	struct lane *lanes;
+	uint8_t spares_known[MAX_SPARE_RINGS / 8];
+
+	struct event_class **classes; /* By their id in the catalogue. */
+	uint32_t class_capacity;
+	uint64_t catalogue_seen;
+	uint64_t description_bytes;
+};
+
+/* The caller sets the schema and the ordinal. */
+struct source *source_open(int folder, const char *name, struct recorded_channel *channel);
+void source_free(struct source *source);
+
+/* False only if it is worth trying again. */
+bool source_add_spare(struct source *source, int folder, const char *name, uint32_t index);
+
+/* Frees spare rings whose owners have died while writing. */
+void source_release_spares(struct source *source, int processes);
+
+const struct event_class *source_load_class(struct source *source, uint32_t id);
+
+static inline const struct event_class *source_class(struct source *source, uint32_t id)
+{
+	return LIKELY(id < source->class_capacity && source->classes[id])
+		       ? source->classes[id]
+		       : source_load_class(source, id);
+}
+
+/* Brings the writers' counts of loss into the channel's tally. */
+void source_count_losses(struct source *source, struct lane *lane);
+
+void lane_streams_free(struct lane_stream **streams);

@@ -1,0 +1,53 @@
+/*
+ * Making and mapping ring files. A set has one ring for each CPU, and a catalogue. Each of its
+ * spare rings is a file beside it. Functions return NULL and set errno; they allocate nothing,
+ * hold no descriptor afterwards, and are safe in any thread and in signal handlers.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "shm/ring.h"
+
+/* "CHANNEL-KEY" for a set, with the channel's id in 16 hex digits; "CHANNEL-KEY.N" for a spare. */
+enum {
+	RING_NAME_SIZE = 48
+};
+
+struct ring_name {
+	char text[RING_NAME_SIZE];
+};
+
+struct ring_name ring_name_for_user(uint64_t channel, uid_t uid);
+struct ring_name ring_name_for_process(uint64_t channel, uint64_t token);
+struct ring_name ring_name_for_spare(const char *set, uint32_t index);
+
+/* Splits a name. `spare` is -1 for a set. */
+bool ring_name_parse(const char *name, uint64_t *channel, struct ring_name *set, int *spare);
+
+bool ring_geometry_valid(const struct ring_geometry *geometry);
+uint64_t ring_file_size(const struct ring_geometry *geometry);
+
+/* The first `cpus` spare rings stand in for per-CPU rings. Those added later are kept small. */
+static inline struct ring_geometry ring_spare_geometry(const struct ring_geometry *set,
+						       uint32_t cpus, uint32_t index)
+{
+	struct ring_geometry spare = { set->block_size, set->block_count, 1, set->overwrite, 0 };
+
+	while (index >= cpus && spare.block_count > 2 && ring_size(&spare) > 8 * MIB)
+		spare.block_count /= 2;
+	return spare;
+}
+
+/* Maps a file and tells its owner. EPROTO means that it is not what the geometry calls for. */
+struct shm_rings *ring_file_open(int directory, const char *name,
+				 const struct ring_geometry *geometry, uid_t *owner);
+
+/*
+ * Maps this user's file of that name, after making it if nobody has. Rings get their memory for
+ * the CPUs that this thread may run on. EPERM means that another user has taken the name.
+ */
+struct shm_rings *ring_file_join(int directory, const char *name,
+				 const struct ring_geometry *geometry, uint64_t token);
+
+void ring_file_unmap(struct shm_rings *file, const struct ring_geometry *geometry);

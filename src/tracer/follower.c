@@ -1,0 +1,213 @@
+#include "tracer/follower.h"
+
+#include <linux/close_range.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/os.h"
+#include "base/util.h"
+#include "tracer/daemons.h"
+#include "tracer/garbage.h"
+#include "tracer/registry.h"
+
+#ifndef SYS_futex_waitv
+#define SYS_futex_waitv 449
+#endif
+
+#define POLL_INTERVAL (100 * NS_PER_MS)
+
+static pthread_t follower;
+static pid_t follower_process;
+static pthread_key_t starter_key;
+static bool have_starter_key;
+static _Atomic bool retiring;
+static bool can_wait_on_many;
+static sigset_t starter_signals;
+
+struct watch {
+	int count;
+	struct shm_process *files[MAX_DAEMONS];
+	uint32_t seen[MAX_DAEMONS];
+};
+
+static bool woken(const struct watch *watch)
+{
+	for (int i = 0; i < watch->count; i++)
+		if (LOAD(watch->files[i]->wake) != watch->seen[i])
+			return true;
+	return false;
+}
+
+static bool wait_on_many(const struct watch *watch, uint64_t timeout)
+{
+	const uint32_t size_32 = 2;
+	const uint64_t end = os_monotonic_ns() + timeout;
+	const int64_t deadline[2] = { (int64_t)(end / NS_PER_S), (int64_t)(end % NS_PER_S) };
+	struct {
+		uint64_t value, address;
+		uint32_t flags, reserved;
+	} words[MAX_DAEMONS] = { 0 };
+
+	for (int i = 0; i < watch->count; i++) {
+		words[i].value = watch->seen[i];
+		words[i].address = (uintptr_t)&watch->files[i]->wake;
+		words[i].flags = size_32;
+	}
+	return syscall(SYS_futex_waitv, words, watch->count, 0, timeout ? deadline : NULL,
+		       CLOCK_MONOTONIC) >= 0 ||
+	       errno == EAGAIN || errno == ETIMEDOUT || errno == EINTR;
+}
+
+/* Where the kernel cannot wait on all the words at once, the others are polled. */
+static void sleep_on(const struct watch *watch, uint64_t timeout)
+{
+	if (watch->count > 1 && can_wait_on_many) {
+		can_wait_on_many = wait_on_many(watch, timeout);
+		return;
+	}
+	if (watch->count != 1)
+		timeout = POLL_INTERVAL;
+	if (watch->count)
+		os_futex_wait(&watch->files[watch->count - 1]->wake, watch->seen[watch->count - 1],
+			      timeout);
+	else
+		nanosleep(&(struct timespec){ 0, POLL_INTERVAL }, NULL);
+}
+
+static void take_up_changes(struct watch *watch)
+{
+	struct shm_process *files[MAX_DAEMONS];
+	struct registry_guard guard;
+
+	registry_lock(&guard);
+	/* A directory that turns up is read again, for a change published just as it was joined. */
+	do {
+		watch->count = daemons_process_files(watch->files);
+		for (int i = 0; i < watch->count; i++)
+			watch->seen[i] = LOAD_ACQUIRE(watch->files[i]->wake);
+		registry_refresh(true);
+	} while (daemons_process_files(files) != watch->count);
+	registry_unlock(&guard);
+
+	for (int i = 0; i < watch->count; i++)
+		if (atomic_exchange(&watch->files[i]->done, watch->seen[i]) != watch->seen[i])
+			os_futex_wake(&watch->files[i]->done);
+}
+
+/* Returns how long the follower may sleep, or zero for as long as it likes. */
+static uint64_t tidy(uint64_t previous)
+{
+	struct registry_guard guard;
+
+	registry_lock(&guard);
+	const bool left = garbage_collect();
+	registry_unlock(&guard);
+	return left ? SMALLER(2 * previous + NS_PER_MS, 60 * NS_PER_S) : 0;
+}
+
+static void watch_from_now(struct watch *watch)
+{
+	struct registry_guard guard;
+
+	registry_lock(&guard);
+	watch->count = daemons_process_files(watch->files);
+	for (int i = 0; i < watch->count; i++)
+		watch->seen[i] = LOAD(watch->files[i]->done);
+	registry_unlock(&guard);
+}
+
+static void *follow(void *unused)
+{
+	struct watch watch;
+
+	/* With the program's table, a file opened here could take a number that it counts on. */
+	close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
+	prctl(PR_SET_NAME, "furrow");
+	watch_from_now(&watch);
+	for (uint64_t timeout = 0; !atomic_load(&retiring);) {
+		sleep_on(&watch, timeout);
+		if (woken(&watch) || !watch.count)
+			take_up_changes(&watch);
+		timeout = tidy(timeout);
+	}
+	return unused;
+}
+
+/* A main thread that has exited is still counted, but no longer has an executable. */
+static bool is_last_thread(void)
+{
+	struct stat tasks;
+	char byte;
+
+	if (stat("/proc/self/task", &tasks))
+		return true;
+	return tasks.st_nlink <= 2 + 2 && readlink("/proc/self/exe", &byte, 1) < 0;
+}
+
+static void *follow_until_alone(void *unused)
+{
+	struct watch watch;
+
+	watch_from_now(&watch);
+	while (!is_last_thread()) {
+		sleep_on(&watch, POLL_INTERVAL);
+		if (woken(&watch) || !watch.count)
+			take_up_changes(&watch);
+		tidy(0);
+	}
+	/* The program's exit handlers run in this thread. */
+	pthread_sigmask(SIG_SETMASK, &starter_signals, NULL);
+	return unused;
+}
+
+/*
+ * Runs if the thread that loaded the library ends by itself, as in pthread_exit() from main. From
+ * then on the follower could be the last thread, which has to call exit() with the program's own
+ * descriptors. So one that shares them, and looks out for that moment, takes its place.
+ */
+static void starter_ended(void *unused)
+{
+	struct shm_process *files[MAX_DAEMONS];
+	struct registry_guard guard;
+
+	(void)unused;
+	/* A raw clone inherits the key, but not the thread. */
+	if (getpid() != follower_process)
+		return;
+	registry_lock(&guard);
+	atomic_store(&retiring, true);
+	if (daemons_process_files(files)) {
+		atomic_fetch_add(&files[0]->wake, 1);
+		os_futex_wake(&files[0]->wake);
+	}
+	registry_unlock(&guard);
+	pthread_join(follower, NULL);
+
+	registry_lock(&guard);
+	starter_signals = guard.signals;
+	if (!pthread_create(&follower, NULL, follow_until_alone, NULL))
+		pthread_detach(follower);
+	registry_unlock(&guard);
+}
+
+bool follower_start(void)
+{
+	const char *preloaded = getenv("LD_PRELOAD");
+
+	/* valgrind complains on standard error about futex_waitv. */
+	can_wait_on_many = !preloaded || !strstr(preloaded, "vgpreload");
+	STORE(retiring, false);
+	follower_process = getpid();
+	if (!have_starter_key)
+		have_starter_key = !pthread_key_create(&starter_key, starter_ended);
+	if (!have_starter_key)
+		return false;
+
+	const bool started = !pthread_create(&follower, NULL, follow, NULL);
+	pthread_setspecific(starter_key, started ? &follower : NULL);
+	return started;
+}

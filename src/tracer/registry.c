@@ -1,0 +1,240 @@
+#include "tracer/registry.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tracer/daemons.h"
+#include "tracer/follower.h"
+#include "tracer/heap.h"
+#include "tracer/route.h"
+#include "tracer/thread.h"
+
+/* The events of one executable or library. */
+struct table {
+	struct table *next;
+	struct furrow_event *const *key;
+	unsigned references;
+	struct manifest_range entry;
+	size_t count;
+	/*
+	 * Once it is unregistered, the table's memory may go at any time. But it may also be that
+	 * the process is exiting, and still traces: so the routes stay until it is known to be
+	 * gone.
+	 */
+	struct route **routes;
+	struct furrow_event *events[];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct table *tables, *departed;
+static bool thread_allowed;
+
+/* Null before the first registration; false in a child that no fork handler has run in. */
+static bool *attached;
+
+void registry_lock(struct registry_guard *guard)
+{
+	sigset_t all;
+
+	guard->saved_errno = errno;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &guard->signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+	pthread_mutex_lock(&lock);
+}
+
+void registry_unlock(const struct registry_guard *guard)
+{
+	const struct registry_guard before = *guard;
+
+	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(before.cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &before.signals, NULL);
+	errno = before.saved_errno;
+}
+
+#define LOCKED \
+	__attribute__((cleanup(registry_unlock))) struct registry_guard guard; \
+	registry_lock(&guard)
+
+static bool is_unmapped(const void *address)
+{
+	const size_t page = (size_t)getpagesize();
+
+	return msync((char *)address - (uintptr_t)address % page, page, MS_ASYNC) &&
+	       errno == ENOMEM;
+}
+
+/* Those that were unmapped, or whose place a new table has taken. */
+static void forget_departed(struct furrow_event *const *reused_key)
+{
+	for (struct table **link = &departed; *link;) {
+		struct table *table = *link;
+
+		if (table->key != reused_key && !is_unmapped(table->key)) {
+			link = &table->next;
+			continue;
+		}
+		*link = table->next;
+		for (size_t i = 0; i < table->count; i++)
+			if (table->routes[i])
+				garbage_add(&table->routes[i]->garbage);
+		heap_free(table);
+	}
+}
+
+void registry_refresh(bool threaded)
+{
+	if (!daemons_read(threaded))
+		return;
+	LIST_FOR_EACH(table, tables)
+		for (size_t i = 0; i < table->count; i++)
+			route_update(table->events[i]);
+	LIST_FOR_EACH(table, departed)
+		for (size_t i = 0; i < table->count; i++)
+			if (table->routes[i])
+				route_close_ended(table->routes[i]);
+	sinks_retire();
+}
+
+static void attach(void)
+{
+	*attached = true;
+	thread_claim();
+	registry_refresh(thread_allowed && follower_start());
+}
+
+static struct registry_guard fork_guard;
+
+static void before_fork(void)
+{
+	struct registry_guard guard;
+
+	registry_lock(&guard);
+	fork_guard = guard;
+}
+
+static void after_fork_in_parent(void)
+{
+	fork_guard.saved_errno = errno;
+	registry_unlock(&fork_guard);
+}
+
+static void become_child(void)
+{
+	threads_after_fork();
+	daemons_after_fork();
+	attach();
+}
+
+static void after_fork_in_child(void)
+{
+	become_child();
+	registry_unlock(&fork_guard);
+}
+
+static bool start(void)
+{
+	const char *choice = secure_getenv("FURROW_THREAD");
+	bool *flag = map_wiped_on_fork(sizeof(*flag));
+
+	if (!flag || !daemons_init())
+		return false;
+	attached = flag;
+	thread_allowed = !choice || strcmp(choice, "0") != 0;
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	attach();
+	return true;
+}
+
+/* After a raw clone, the lock may belong to a thread that does not exist here. */
+static bool lock_is_usable(void)
+{
+	if (!attached || *attached)
+		return true;
+	return !pthread_mutex_trylock(&lock) && !pthread_mutex_unlock(&lock);
+}
+
+static struct table *make_table(struct furrow_event *const *begin, struct furrow_event *const *end)
+{
+	const size_t most = (size_t)(end - begin);
+	struct table *table = heap_alloc(sizeof(*table) + 2 * most * sizeof(void *));
+
+	if (!table)
+		return NULL;
+	/* Old routes belong to the departed; the mark finds duplicates without a search. */
+	for (struct furrow_event *const *at = begin; at != end; at++)
+		if (*at)
+			__atomic_store_n(&(*at)->route, NULL, __ATOMIC_RELAXED);
+	for (struct furrow_event *const *at = begin; at != end; at++)
+		if (*at && (*at)->enabled != -1) {
+			(*at)->enabled = -1;
+			table->events[table->count++] = *at;
+		}
+	for (size_t i = 0; i < table->count; i++)
+		table->events[i]->enabled = 0;
+	table->key = begin;
+	table->references = 1;
+	table->routes = (void *)&table->events[most];
+	return table;
+}
+
+void furrow_register(unsigned abi_version, struct furrow_event *const *begin,
+		     struct furrow_event *const *end)
+{
+	if (abi_version != FURROW_ABI_VERSION || begin == end || !lock_is_usable())
+		return;
+
+	LOCKED;
+	LIST_FOR_EACH(table, tables)
+		if (table->key == begin) {
+			table->references++;
+			return;
+		}
+	if (!attached && !start())
+		return;
+	if (!*attached)
+		become_child();
+
+	struct table *table = make_table(begin, end);
+	if (!table)
+		return;
+	forget_departed(begin);
+	LIST_APPEND(tables, table);
+	table->entry = manifest_add(table->events, table->count);
+	daemons_write_manifest(table->entry);
+	for (size_t i = 0; i < table->count; i++)
+		route_update(table->events[i]);
+	garbage_collect();
+}
+
+void furrow_unregister(struct furrow_event *const *begin)
+{
+	if (!lock_is_usable())
+		return;
+
+	LOCKED;
+	struct table **link = &tables;
+	while (*link && (*link)->key != begin)
+		link = &(*link)->next;
+	if (!*link || --(*link)->references)
+		return;
+
+	struct table *table = *link;
+	*link = table->next;
+	table->next = departed;
+	departed = table;
+	for (size_t i = 0; i < table->count; i++)
+		table->routes[i] = table->events[i]->route;
+	daemons_write_manifest(manifest_remove(table->entry));
+}
+
+static __attribute__((destructor(101))) void at_exit(void)
+{
+	if (!attached || !*attached)
+		return;
+
+	LOCKED;
+	daemons_leave();
+}

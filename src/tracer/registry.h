@@ -1,0 +1,24 @@
+/*
+ * The events of this process, and the one lock of the library. The write path never takes it.
+ * Any thread but a signal handler.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/*
+ * While it holds the lock a thread takes no signal, so that a handler may fork, and cannot be
+ * cancelled. Its errno is put back afterwards.
+ */
+struct registry_guard {
+	sigset_t signals;
+	int cancel_state;
+	int saved_errno;
+};
+
+void registry_lock(struct registry_guard *guard);
+void registry_unlock(const struct registry_guard *guard);
+
+/* Takes up whatever the daemons have published. Needs the lock. */
+void registry_refresh(bool threaded);

@@ -1,0 +1,44 @@
+/*
+ * An event's route: the channels that want it, and all that the write path needs to reach them.
+ * A route is built whole, published by one store, and freed only when no thread can be reading it.
+ * The write path reads routes; everything else needs the registry locked.
+ */
+#pragma once
+
+#include "tracer/garbage.h"
+#include "tracer/sink.h"
+
+struct target {
+	/* Read first: nothing else here may be followed while it says GATE_CLOSED. */
+	const shared_u32 *_Atomic gate_state;
+	struct sink *sink;
+	struct ring first_ring;
+	uint32_t ring_count;
+	uint32_t class_id; /* Zero if the event cannot be recorded, and is only counted. */
+	uint32_t context_size;
+	uint32_t largest_record;
+};
+
+enum {
+	WORDS_RECORD_SIZE = sizeof(struct shm_record) + 4 * sizeof(uint64_t)
+};
+
+struct route {
+	/* For the shortcut of furrow_emit_words(); a closed gate where that does not apply. */
+	const shared_u32 *_Atomic words_gate_state;
+	uint64_t words_size_and_tag;
+	uint64_t words_size;
+	uint64_t words_stride;
+
+	uint32_t scalar_size;
+	uint32_t piece_count;
+	uint32_t target_count;
+	struct garbage garbage;
+	struct target targets[];
+};
+
+/* Gives the event a route to the sinks that want it now, and enables or disables it. */
+void route_update(struct furrow_event *event);
+
+/* Shuts the ways to sinks that have ended, in a route that route_update() can no longer reach. */
+void route_close_ended(struct route *route);

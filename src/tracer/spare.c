@@ -1,0 +1,163 @@
+#include "tracer/spare.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+
+#include "base/os.h"
+#include "shm/ticks.h"
+#include "tracer/room.h"
+
+#define RETRY_INTERVAL (100 * NS_PER_MS)
+
+static struct ring_geometry geometry_of(const struct sink *sink, uint32_t index)
+{
+	return ring_spare_geometry(&sink->channel.geometry, sink->channel.cpus, index);
+}
+
+static struct shm_rings *join(const struct sink *sink, uint32_t index)
+{
+	const struct ring_geometry geometry = geometry_of(sink, index);
+	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sink->folder);
+
+	if (folder < 0)
+		return NULL;
+	return ring_file_join(folder, ring_name_for_spare(sink->name.text, index).text, &geometry,
+			      0);
+}
+
+/* The only place where an event may open a file: once for each ring in each process. */
+static __attribute__((noinline, cold)) struct shm_rings *map_spare(struct sink *sink,
+								   uint32_t index)
+{
+	const struct ring_geometry geometry = geometry_of(sink, index);
+	struct shm_rings *winner = NULL;
+	const int saved = errno;
+	int cancel_state;
+
+	if (os_monotonic_ns() < LOAD(sink->spare_retry_time))
+		return NULL;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+
+	struct shm_rings *file = join(sink, index);
+	if (!file) {
+		STORE(sink->spare_retry_time, os_monotonic_ns() + RETRY_INTERVAL);
+	} else if (!atomic_compare_exchange_strong(&sink->spares[index], &winner, file)) {
+		ring_file_unmap(file, &geometry);
+		file = winner;
+	}
+	gate_wake_daemon(sink->gate);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved;
+	return file;
+}
+
+void spares_prepare(struct sink *sink)
+{
+	for (uint32_t i = 0; i < SMALLER(sink->channel.cpus, MAX_SPARE_RINGS); i++)
+		map_spare(sink, i);
+}
+
+void spares_unmap(struct sink *sink)
+{
+	for (uint32_t i = 0; sink->spares && i < MAX_SPARE_RINGS; i++) {
+		const struct ring_geometry geometry = geometry_of(sink, i);
+
+		ring_file_unmap(LOAD(sink->spares[i]), &geometry);
+	}
+}
+
+static char *copy_words(char *to, const char *from, size_t size)
+{
+	for (size_t at = 0; at < size; at += sizeof(uint64_t))
+		memcpy(to + at, from + at, sizeof(uint64_t));
+	return to + size;
+}
+
+static void copy_record(char *to, const struct record *record)
+{
+	const bool ticks = !(record->header.tag & RECORD_MONOTONIC);
+
+	*(struct shm_record *)(void *)to =
+		(struct shm_record){ record->header.size, record->header.tag,
+				     ticks ? ticks_now() : os_monotonic_ns() };
+	to = copy_words(to + sizeof(struct shm_record), record->contexts, record->context_size);
+	to = copy_words(to, record->scalars, record->scalar_size);
+	for (const struct furrow_piece *piece = record->pieces; piece != record->pieces_end;
+	     piece++) {
+		const uint32_t size = (uint32_t)piece->size;
+
+		memcpy(to, &size, sizeof(size));
+		if (size)
+			memcpy(to + sizeof(size), piece->data, size);
+		to += sizeof(size) + size;
+	}
+}
+
+static void append(const struct ring *ring, const struct shm_gate *gate,
+		   const struct record *record)
+{
+	struct claim claim;
+	enum room room;
+
+	while ((room = room_find(ring, gate, record->header.size, &claim)) == ROOM_AFTER_PADDING) {
+		memset(claim.destination, 0, sizeof(uint32_t));
+		STORE_RELEASE(ring->shared->head, claim.next);
+		/* A reader that sees this block overwritten must also see the head in it. */
+		atomic_thread_fence(memory_order_release);
+	}
+	if (room == ROOM_FOR_RECORD) {
+		copy_record(claim.destination, record);
+		STORE_RELEASE(ring->shared->head, claim.next);
+	}
+}
+
+static bool try_ring(struct sink *sink, uint32_t index, const struct record *record)
+{
+	struct shm_rings *file = LOAD_ACQUIRE(sink->spares[index]);
+	uint64_t nobody = 0;
+
+	if (UNLIKELY(!file))
+		file = map_spare(sink, index);
+	if (!file || LOAD(file->rings[0].owner) ||
+	    !atomic_compare_exchange_strong_explicit(&file->rings[0].owner, &nobody,
+						     presence_token(sink->presence),
+						     memory_order_acquire, memory_order_relaxed))
+		return false;
+
+	const struct ring_geometry geometry = geometry_of(sink, index);
+	const struct ring ring = ring_at(file, &geometry, 0);
+	append(&ring, sink->gate, record);
+	STORE_RELEASE(file->rings[0].owner, 0);
+	return true;
+}
+
+void spare_write(struct thread *self, struct sink *sink, struct record *record)
+{
+	const int saved = errno;
+	const int found = sched_getcpu();
+	const uint32_t cpu = (uint32_t)LARGER(found, 0) & RECORD_CPU_MASK;
+	const uint32_t cpus = SMALLER(sink->channel.cpus, MAX_SPARE_RINGS);
+
+	errno = saved;
+	record->header.tag |= cpu << RECORD_CPU_SHIFT;
+	if (try_ring(sink, LIKELY(cpu < cpus) ? cpu : cpu % cpus, record) ||
+	    (LOAD(sink->spares[self->spare_hint]) && self->spare_hint >= cpus &&
+	     try_ring(sink, self->spare_hint, record)))
+		return;
+
+	/* Other CPUs' rings come last, or their writers would be driven out in turn. */
+	bool may_add = true;
+	for (uint32_t i = 0; i < MAX_SPARE_RINGS; i++) {
+		const uint32_t index = (cpus + i) % MAX_SPARE_RINGS;
+
+		if ((may_add || LOAD(sink->spares[index])) && try_ring(sink, index, record)) {
+			self->spare_hint = index;
+			return;
+		}
+		may_add = may_add && LOAD(sink->spares[index]);
+	}
+	ring_count_loss(&sink->file->rings[cpu % sink->channel.geometry.ring_count],
+			RING_LOSS_NO_MEMORY);
+}
