@@ -1,0 +1,1 @@
+executable('pipeline', 'pipeline.c', dependencies: [libfurrow_dep, dependency('threads')])
