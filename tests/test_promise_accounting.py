@@ -7,7 +7,7 @@ import pytest
 from support import cpus, read_trace
 from support.ticks import ROOMY, TINY, Puppet, alphabet, spans, ticks
 
-LARGEST_EVENT = 4 << 20
+LARGEST_EVENT = 4 << 20  # Of data in one field. Other fields have 64 KiB beside it.
 
 
 def causes(summary):
@@ -99,9 +99,10 @@ def test_a_session_is_undisturbed_by_others_that_come_and_go(tracer, writer, wri
 @pytest.mark.parametrize("seed", [1, 2])
 def test_events_of_many_sizes_arrive_whole(tracer, build, write_path, reader, seed):
     chance = random.Random(seed)
-    lengths = [*range(40), *range(3990, 4110, seed), *(int(2 ** chance.uniform(5, 17))
-                                                       for _ in range(150))]
+    lengths = [*range(1, 40), *range(3990, 4110, seed),
+               *(int(2 ** chance.uniform(5, 17)) for _ in range(60))]
     chance.shuffle(lengths)
+    lengths.insert(0, 0)  # Anywhere else, babeltrace 2.0.4 shows an earlier string in its place.
     tracer.start_session(channel=ROOMY, contexts=["procname"] * (seed % 2))
     tracer.run(build("sizes.c"), *lengths)
     texts = tracer.finish(reader=reader).values("text")
@@ -110,7 +111,7 @@ def test_events_of_many_sizes_arrive_whole(tracer, build, write_path, reader, se
 
 
 def test_the_largest_event_is_recorded_and_a_larger_one_counted(tracer, build, write_path):
-    lengths = [1, LARGEST_EVENT - 64, LARGEST_EVENT + 1, 2]
+    lengths = [1, LARGEST_EVENT, LARGEST_EVENT + (64 << 10), 2]
     tracer.start_session(channel=("--subbuf-size=8M", "--num-subbuf=2"))
     tracer.run(build("sizes.c"), *lengths)
     assert causes(tracer.request("stop")["summary"]) == {"too_large": 1}

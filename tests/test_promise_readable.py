@@ -37,7 +37,7 @@ def test_a_trace_reads_on_a_full_disk_and_the_rest_is_counted(make_sandbox, writ
     sandbox.output = "/run/trace"
     sandbox.start_session()
     sandbox.run(writer, "-n", 30000)
-    reply = sandbox.request("stop")
+    reply = sandbox.request("destroy")
     recorded = len(ticks(read_trace(sandbox.outside(sandbox.output), reader))[0])
     assert reply["summary"]["recorded"] == recorded
     assert reply["summary"]["channels"][0]["lost_by_cause"]["output"] == 30000 - recorded > 0
