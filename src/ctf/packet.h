@@ -41,8 +41,9 @@ enum {
 	"\t\tuint32_t stream_instance_id;\n" \
 	"\t};\n"
 
+/* babeltrace 1.5 aborts on an integer of 24 bits that is declared as aligned to bytes. */
 #define CTF_PACKET_DECLARATIONS \
-	"typealias integer { size = 24; align = 8; signed = false; " \
+	"typealias integer { size = 24; align = 1; signed = false; " \
 	"map = clock.monotonic.value; } := short_time_t;\n" \
 	"typealias integer { size = 64; align = 8; signed = false; " \
 	"map = clock.monotonic.value; } := full_time_t;\n\n" \
