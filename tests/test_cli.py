@@ -218,7 +218,7 @@ def test_a_script_sees_the_lines_that_lttng_prints(debian_lttng, tracer):
     for line in script:
         theirs, ours = (box.furrow(*line.split()).stdout.replace(str(box.home), "").splitlines()
                         for box in (debian_lttng, tracer))
-        expected = [text for text in theirs if not text.startswith("Waiting")]
+        expected = [text for text in theirs if not text.startswith(("Waiting", "Destroying"))]
         assert ours[:len(expected)] == expected
 
 

@@ -84,14 +84,14 @@ static bool start_session(struct call *call, const char *output, struct error *e
 static json_t *record(struct call *call, struct private_daemon *daemon, const char *output,
 		      bool *ran, struct error *error)
 {
-	if (!private_daemon_connect(daemon, &call->control, error) ||
+	if (!private_daemon_start(daemon, &call->control, error) ||
 	    !start_session(call, output, error))
 		return NULL;
 	call_warn(call);
 	control_disconnect(&call->control);
 
 	*ran = supervise_run(call->rest, daemon->rundir, &call->status, error);
-	if (!*ran || !private_daemon_connect(daemon, &call->control, error))
+	if (!*ran || !private_daemon_reconnect(daemon, &call->control, error))
 		return NULL;
 	return call_ask(call, error, "destroy", "{ss}", "session", SESSION);
 }

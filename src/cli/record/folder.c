@@ -10,6 +10,9 @@
 #include "base/util.h"
 #include "cli/paths.h"
 
+/* Where the daemon puts a user-space trace, under the output directory. */
+#define TRACE_FOLDER "ust"
+
 /* Removes the last `count` components of `path`, as far as they are empty. */
 static void remove_empty(char *path, size_t count)
 {
@@ -36,6 +39,10 @@ static bool make_path(struct folder *folder, struct error *error)
 			return false;
 		}
 	}
+
+	AUTO_CLOSE int fd = open(folder->path, O_PATH | O_CLOEXEC);
+	folder->held_trace =
+		!faccessat(fd, TRACE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) || errno != ENOENT;
 	return true;
 }
 
@@ -67,10 +74,10 @@ bool folder_make(struct folder *folder, const char *chosen, const char *command,
 
 void folder_undo(const struct folder *folder)
 {
+	AUTO_CLOSE int fd = open(folder->path, O_PATH | O_CLOEXEC);
 	struct folder rest = *folder;
 
-	if (!rest.made)
-		return;
-	os_remove_tree(AT_FDCWD, rest.path);
+	if (fd >= 0 && !folder->held_trace)
+		os_remove_tree(fd, TRACE_FOLDER);
 	remove_empty(rest.path, rest.made);
 }

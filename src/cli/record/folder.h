@@ -10,11 +10,12 @@ struct folder {
 	char path[PATH_MAX];
 	/* How many of the last components of the path did not exist before. */
 	size_t made;
+	bool held_trace;
 };
 
 /* Makes `chosen` or, if that is null, a new folder that is named after `command`. */
 bool folder_make(struct folder *folder, const char *chosen, const char *command,
 		 struct error *error);
 
-/* Removes what `folder_make` made, when nothing was recorded in it. */
+/* For a command that never ran: removes the empty trace, and what `folder_make` made. */
 void folder_undo(const struct folder *folder);

@@ -64,29 +64,25 @@ static bool start(struct private_daemon *daemon, struct error *error)
 	return daemon_fail_to_start(log, stop(daemon), error);
 }
 
-bool private_daemon_connect(struct private_daemon *daemon, struct control *control,
-			    struct error *error)
+bool private_daemon_start(struct private_daemon *daemon, struct control *control,
+			  struct error *error)
 {
-	if (daemon->pid > 0) {
-		kill(daemon->pid, SIGCONT);
-		if (control_connect(control, daemon->rundir, error))
-			return true;
-		if (strcmp(error->code, CONTROL_NO_DAEMON) != 0)
-			return false;
+	daemon->log = daemon_log_open(error);
+	return daemon->log >= 0 && make_rundir(daemon, error) && start(daemon, error) &&
+	       control_connect(control, daemon->rundir, error);
+}
 
-		const int status = stop(daemon);
-		if (access(daemon->rundir, F_OK))
-			return fail(
-				error, "system",
-				"the daemon was ended before the command; the trace stops there");
-		say_warning("The daemon ended early, with status %d. A new one saves what it left.",
-			    status);
-	} else {
-		daemon->log = daemon_log_open(error);
-		if (daemon->log < 0 || !make_rundir(daemon, error))
-			return false;
-	}
-	return start(daemon, error) && control_connect(control, daemon->rundir, error);
+bool private_daemon_reconnect(struct private_daemon *daemon, struct control *control,
+			      struct error *error)
+{
+	kill(daemon->pid, SIGCONT);
+	if (control_connect(control, daemon->rundir, error))
+		return true;
+	if (!strcmp(error->code, CONTROL_NO_DAEMON))
+		fail(error, "system",
+		     "the daemon ended before the command did (status %d); the trace stops there",
+		     stop(daemon));
+	return false;
 }
 
 static void pass_on(int log)

@@ -16,9 +16,13 @@ struct private_daemon {
 
 #define PRIVATE_DAEMON_INIT ((struct private_daemon){ .pid = -1, .log = -1 })
 
-/* Starts the daemon if it does not run. A new one takes over what a killed one left. */
-bool private_daemon_connect(struct private_daemon *daemon, struct control *control,
-			    struct error *error);
+/* Starts the daemon and connects to it. Call `private_daemon_end` even if this fails. */
+bool private_daemon_start(struct private_daemon *daemon, struct control *control,
+			  struct error *error);
+
+/* Continues the daemon if it was stopped. */
+bool private_daemon_reconnect(struct private_daemon *daemon, struct control *control,
+			      struct error *error);
 
 /* Ends and reaps the daemon, passes on what it said, and removes its run directory. */
 void private_daemon_end(struct private_daemon *daemon);
