@@ -188,7 +188,8 @@ def test_small_events_go_in_registers(build, tmp_path, compiler, last, entry):
     source = tmp_path / "small.c"
     source.write_text(f"#include <furrow.h>\nFURROW_EVENT(api, small, {', '.join(fields)});\n"
                       f"void f({last} x) {{ FURROW_TRACE(api, small{', x' * len(fields)}); }}\n")
-    symbols = subprocess.check_output(["nm", build(source, compiler=compiler, flags=["-c"])])
+    built = build(source, compiler=compiler, flags=["-c", "-fno-sanitize=all"])
+    symbols = subprocess.check_output(["nm", built])
     assert re.findall(r"furrow_emit\w*", symbols.decode()) == [entry or "furrow_emit"]
 
 
