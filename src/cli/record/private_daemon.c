@@ -34,8 +34,8 @@ static int stop(struct private_daemon *daemon)
 {
 	const pid_t pid = TAKE(daemon->pid, -1);
 
-	kill(pid, SIGTERM);
 	kill(pid, SIGCONT);
+	kill(pid, SIGTERM);
 	return process_reap(pid, END_SECONDS);
 }
 
