@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import shlex
 import shutil
@@ -15,11 +16,13 @@ from pathlib import Path
 
 import pytest
 
-from support.processes import PATIENCE, wait_until
+from support.processes import PATIENCE, status_of, wait_until
 from support.trace import read_trace
 
 NO_RSEQ = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
 OTHER_UID = 61234  # Needs no account.
+# The leak checker says this in the child of any process with threads. It is not a finding.
+FORK_NOTE = re.compile(r"==\d+==Running thread \d+ was not suspended\..*\n")
 
 
 class Sandbox:
@@ -159,8 +162,10 @@ class Sandbox:
     def stop_daemon(self, number=signal.SIGTERM):
         """Ends the daemon of start_daemon(). Unless it is killed, it must exit with 0."""
         daemon, self.daemon = self.daemon, None
-        daemon.send_signal(number)
-        daemon.send_signal(signal.SIGCONT)
+        # A SIGCONT that arrives during the leak check at exit hangs it, so none may come late.
+        stopped = daemon.poll() is None and status_of(daemon.pid)["State"].startswith("T")
+        for each in (number, signal.SIGCONT) if stopped else (signal.SIGCONT, number):
+            daemon.send_signal(each)
         status = daemon.wait(PATIENCE)
         assert status == (-number if number == signal.SIGKILL else 0), (
             f"the daemon exited with {status}:\n{self.daemon_log}")
@@ -227,6 +232,7 @@ class Sandbox:
                     self._stop_daemon_started_on_demand()
             finally:
                 reports = [path.read_text() for path in self._reports.glob("report.*")]
+                reports = [text for text in reports if FORK_NOTE.sub("", text)]
                 assert not reports, "\n".join(reports)
 
     def _stop_daemon_started_on_demand(self):
