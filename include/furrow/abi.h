@@ -13,7 +13,11 @@ extern "C" {
 #endif
 
 #define FURROW_ABI_VERSION 1
+#if __has_attribute(noplt)
+#define FURROW_EXPORT __attribute__((visibility("default"), noplt))
+#else
 #define FURROW_EXPORT __attribute__((visibility("default")))
+#endif
 
 /* The numbers are LTTng's, which has seven more steps of detail between INFO and DEBUG. */
 enum furrow_level {

@@ -19,7 +19,7 @@ bool clock_ticks_usable(void)
 	return TICKS_SUPPORTED &&
 	       os_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource",
 			    source, sizeof(source)) &&
-	       !strcmp(source, TICKS_CLOCK_SOURCE "\n") && ticks_readable();
+	       !strcmp(source, TICKS_CLOCK_SOURCE "\n");
 }
 
 static double slope_between(struct clock_sample a, struct clock_sample b)
@@ -69,14 +69,10 @@ void clock_map_add(struct clock_map *map, struct clock_sample sample)
 
 void clock_map_sample(struct clock_map *map)
 {
-	/* Asking the processor is slow in a virtual machine. */
-	static _Thread_local int readable = -1;
 	struct clock_sample best = { 0, os_monotonic_ns() };
 	uint64_t narrowest = UINT64_MAX;
 
-	if (readable < 0)
-		readable = ticks_readable();
-	for (int i = 0; readable && i < READINGS_PER_SAMPLE; i++) {
+	for (int i = 0; TICKS_SUPPORTED && i < READINGS_PER_SAMPLE; i++) {
 		const uint64_t before = ticks_now(), ns = os_monotonic_ns(), after = ticks_now();
 
 		if (after - before < narrowest) {

@@ -68,11 +68,14 @@ static OUT_OF_LINE void write_patiently(struct thread *self, const struct target
 			aborts += !rseq_commit_padding(self->rseq, cpu, claim);
 			continue;
 		}
-		/* After the head was read: if that stays, no record before this one is later. */
-		if (record->header.tag & RECORD_MONOTONIC)
+		if (record->header.tag & RECORD_MONOTONIC) {
+			/* After the head was read: if that stays, no earlier record is later. */
 			record->header.time = os_monotonic_ns();
-		if (rseq_commit_record(self->rseq, cpu, claim, record))
+			if (rseq_commit_timed_record(self->rseq, cpu, claim, record))
+				return;
+		} else if (rseq_commit_record(self->rseq, cpu, claim, record)) {
 			return;
+		}
 		aborts++;
 	}
 	spare_write(self, target->sink, record);
@@ -167,44 +170,39 @@ void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars
 	thread_leave(self);
 }
 
-static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const void *ip, uint64_t w0,
-					   uint64_t w1, uint64_t w2, uint64_t w3)
+static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const void *ip,
+					   word_pair low, word_pair high)
 {
-	const uint64_t words[] = { w0, w1, w2, w3 };
+	const word_pair words[] = { low, high };
 
 	furrow_emit(event, ip, words, NULL);
 }
 
 static ALWAYS_INLINE bool take_shortcut(const struct thread *self, const struct furrow_event *event,
-					uint64_t w0, uint64_t w1, uint64_t w2, uint64_t w3)
+					word_pair low, word_pair high)
 {
 	const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
-	struct rseq_area *area = self->rseq;
-	const uint32_t cpu = area->cpu_id;
 
-	if (UNLIKELY(!route || LOAD(*LOAD(route->words_gate_state)) != GATE_TICKS ||
-		     cpu >= route->targets[0].ring_count))
+	if (UNLIKELY(!route || LOAD(*LOAD(route->shortcut.gate_state)) != GATE_TICKS))
 		return false;
-
-	const struct ring ring = ring_of_cpu(&route->targets[0], cpu);
-	const uint64_t head = LOAD(ring.shared->head);
-	const struct claim claim = { ring.shared, head, head + route->words_size,
-				     ring.data + (head & (ring.size - 1)) };
-	return LIKELY((head ^ (head + WORDS_RECORD_SIZE)) < route->words_stride) &&
-	       rseq_commit_words(area, cpu, claim, route->words_size_and_tag, w0, w1, w2, w3);
+	if (LIKELY(!route->shortcut.context_size))
+		return rseq_commit_words(self, &route->shortcut, low, high);
+	return self->identity.pid &&
+	       rseq_commit_identity_and_words(self, &route->shortcut, low, high);
 }
 
 void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0, uint64_t w1,
 		       uint64_t w2, uint64_t w3)
 {
+	const word_pair low = { w0, w1 }, high = { w2, w3 };
 	struct thread *self = thread_self;
 
 	if (LIKELY(LOAD(self->state) == THREAD_IDLE)) {
 		thread_enter(self);
-		const bool written = take_shortcut(self, event, w0, w1, w2, w3);
+		const bool written = take_shortcut(self, event, low, high);
 		thread_leave(self);
 		if (LIKELY(written))
 			return;
 	}
-	emit_words_in_full(event, ip, w0, w1, w2, w3);
+	emit_words_in_full(event, ip, low, high);
 }

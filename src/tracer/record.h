@@ -4,6 +4,7 @@
 #include <furrow/abi.h>
 #include <string.h>
 
+#include "shm/context.h"
 #include "shm/ring.h"
 
 struct record {
@@ -32,4 +33,26 @@ struct claim {
 	uint64_t head;
 	uint64_t next;
 	char *destination;
+};
+
+typedef uint64_t word_pair __attribute__((vector_size(16)));
+
+/* What an event of a few scalars needs to reach its only channel. */
+struct shortcut {
+	const shared_u32 *_Atomic gate_state; /* A closed one where the shortcut does not apply. */
+	uint32_t ring_count;
+	uint32_t context_size; /* The first bytes of the thread's identity. */
+	struct shm_ring *rings;
+	char *data;
+	uint64_t ring_size;
+	uint64_t ring_mask;
+	uint64_t stride;
+	uint64_t padded_size;
+	uint64_t size_and_tag;
+};
+
+enum {
+	SHORTCUT_SCALARS = 2 * sizeof(word_pair),
+	/* It writes up to this many bytes, whatever the record's size. */
+	SHORTCUT_REACH = sizeof(struct shm_record) + sizeof(struct identity) + SHORTCUT_SCALARS,
 };

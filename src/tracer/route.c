@@ -4,6 +4,7 @@
 
 #include "shm/catalogue.h"
 #include "tracer/heap.h"
+#include "tracer/thread.h"
 
 static const shared_u32 closed = GATE_CLOSED, always_open = GATE_MONOTONIC;
 
@@ -43,15 +44,25 @@ static void aim(struct target *target, const struct furrow_event *event, struct 
 static void add_shortcut(struct route *route)
 {
 	const struct target *only = &route->targets[0];
-	const uint32_t size = (uint32_t)sizeof(struct shm_record) + route->scalar_size;
+	const struct ring *ring = &only->first_ring;
+	const uint32_t size =
+		(uint32_t)sizeof(struct shm_record) + only->context_size + route->scalar_size;
 	const struct shm_record header = { size, only->class_id, 0 };
-	const bool applies = route->target_count == 1 && only->class_id && !only->context_size &&
-			     !route->piece_count && size <= WORDS_RECORD_SIZE;
+	const bool applies = route->target_count == 1 && only->class_id && !route->piece_count &&
+			     route->scalar_size <= SHORTCUT_SCALARS && thread_has_rseq();
 
-	STORE(route->words_gate_state, applies ? LOAD(only->gate_state) : &closed);
-	memcpy(&route->words_size_and_tag, &header, sizeof(route->words_size_and_tag));
-	route->words_size = round_up(size, RECORD_ALIGNMENT);
-	route->words_stride = ring_stride(only->first_ring.block_size);
+	route->shortcut = (struct shortcut){
+		.gate_state = applies ? LOAD(only->gate_state) : &closed,
+		.ring_count = only->ring_count,
+		.context_size = only->context_size,
+		.rings = ring->shared,
+		.data = ring->data,
+		.ring_size = ring->size,
+		.ring_mask = ring->size - 1,
+		.stride = ring_stride(ring->block_size),
+		.padded_size = round_up(size, RECORD_ALIGNMENT),
+	};
+	memcpy(&route->shortcut.size_and_tag, &header, sizeof(uint64_t));
 }
 
 static struct route *build(const struct furrow_event *event)
@@ -104,7 +115,7 @@ void route_close_ended(struct route *route)
 
 		if (LOAD(target->gate_state) != &closed && !target->sink->published) {
 			STORE(target->gate_state, &closed);
-			STORE(route->words_gate_state, &closed);
+			STORE(route->shortcut.gate_state, &closed);
 		}
 	}
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "tracer/garbage.h"
+#include "tracer/record.h"
 #include "tracer/sink.h"
 
 struct target {
@@ -19,17 +20,8 @@ struct target {
 	uint32_t largest_record;
 };
 
-enum {
-	WORDS_RECORD_SIZE = sizeof(struct shm_record) + 4 * sizeof(uint64_t)
-};
-
 struct route {
-	/* For the shortcut of furrow_emit_words(); a closed gate where that does not apply. */
-	const shared_u32 *_Atomic words_gate_state;
-	uint64_t words_size_and_tag;
-	uint64_t words_size;
-	uint64_t words_stride;
-
+	struct shortcut shortcut;
 	uint32_t scalar_size;
 	uint32_t piece_count;
 	uint32_t target_count;

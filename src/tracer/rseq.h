@@ -1,8 +1,9 @@
 /*
- * Publishing to a per-CPU ring. Each rseq_commit function is one restartable sequence: it checks
- * that the thread is still on `cpu` and that the head has not moved, fills in the claim, and stores
- * the new head as its last instruction. If the thread is preempted, migrated or signalled before
- * that, it returns false, and whatever it had copied lies beyond the head, where nobody looks.
+ * Publishing to a per-CPU ring. Each rseq_commit function is one restartable sequence, which copies
+ * a record and stores the new head as its last instruction. If the thread is preempted, migrated or
+ * signalled before that, it returns false, and whatever it had copied lies beyond the head, where
+ * nobody looks. Those that are given a claim first check that the CPU and the head are still the
+ * same; those that take the shortcut find their own place, and give up near the end of a stride.
  */
 #pragma once
 

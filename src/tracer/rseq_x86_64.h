@@ -1,8 +1,6 @@
 /* The restartable sequences of rseq.h for x86-64, where stores are seen in program order. */
 #pragma once
 
-#include <emmintrin.h>
-
 /* glibc registers each thread from 2.35 on. */
 extern const ptrdiff_t __rseq_offset __attribute__((weak));  // NOLINT: the name is glibc's
 extern const unsigned int __rseq_size __attribute__((weak)); // NOLINT
@@ -17,38 +15,32 @@ static inline struct rseq_area *rseq_area(void)
 // clang-format off
 
 /* The descriptor names the first instruction, the length and the way out. */
-#define RSEQ_BEGIN \
+#define RSEQ_BEGIN(area) \
 	".pushsection __rseq_cs, \"aw\"\n" \
 	".balign 32\n" \
 	"3: .long 0, 0\n" \
 	".quad 1f, 2f - 1f, 4f\n" \
 	".popsection\n" \
 	"leaq 3b(%%rip), %%rax\n" \
-	"movq %%rax, 8(%[area])\n" \
-	"1: cmpl %[cpu], 4(%[area])\n" \
+	"movq %%rax, 8(" area ")\n" \
+	"1:\n"
+
+#define RSEQ_BEGIN_CLAIM \
+	RSEQ_BEGIN("%[area]") \
+	"cmpl %[cpu], 4(%[area])\n" \
 	"jne %l[aborted]\n" \
 	"cmpq %[head], (%[ring])\n" \
 	"jne %l[aborted]\n"
 
 /* The kernel wants glibc's signature before the way out; here it is the operand of a ud1. */
-#define RSEQ_COMMIT \
-	"movq %[next], (%[ring])\n" \
+#define RSEQ_COMMIT(next, ring) \
+	"movq " next ", (" ring ")\n" \
 	"2:\n" \
 	".pushsection __rseq_failure, \"ax\"\n" \
 	".byte 0x0f, 0xb9, 0x3d\n" \
 	".long 0x53053053\n" \
 	"4: jmp %l[aborted]\n" \
 	".popsection\n"
-
-#define RSEQ_OPERANDS \
-	[area] "r"(area), [cpu] "r"(cpu), [ring] "r"(claim.ring), [head] "r"(claim.head), \
-	[next] "r"(claim.next), [to] "r"(claim.destination)
-
-/* The halves are stored apart, since the next event's counter read waits for all of this. */
-#define RSEQ_STAMP \
-	"rdtscp\n" \
-	"movl %%eax, 8(%[to])\n" \
-	"movl %%edx, 12(%[to])\n"
 
 /* Copies %rcx bytes, rounded up to whole words, from %rsi to %rdi, and adds %rcx to %rdi. */
 #define RSEQ_COPY_WORDS \
@@ -104,73 +96,138 @@ static inline struct rseq_area *rseq_area(void)
 	"16: addq %%rcx, %%rdi\n" \
 	"17:\n"
 
-/* Writes a header and four words, whatever the record's size: the caller has room for them. */
+#define AT(member) "%c[" #member "](%[way])"
+#define OFFSET(member) [member] "i"(offsetof(struct shortcut, member))
+
+/*
+ * The next event's fence waits for all of this, so the order matters: the counter is read first,
+ * and the address is worked out during the 60 cycles that its value takes to arrive.
+ */
+#define RSEQ_WORDS(put_payload) \
+	__asm__ goto( \
+		"movq %c[rseq](%[self]), %%r8\n" \
+		"lfence\n" \
+		RSEQ_BEGIN("%%r8") \
+		"movl 4(%%r8), %%r9d\n" \
+		"rdtsc\n" \
+		"cmpl " AT(ring_count) ", %%r9d\n" \
+		"jae %l[aborted]\n" \
+		"movq %%r9, %%r10\n" \
+		"shlq $8, %%r9\n" \
+		"addq " AT(rings) ", %%r9\n" \
+		"imulq " AT(ring_size) ", %%r10\n" \
+		"addq " AT(data) ", %%r10\n" \
+		"movq (%%r9), %%r8\n" \
+		"leaq %c[reach](%%r8), %%r11\n" \
+		"xorq %%r8, %%r11\n" \
+		"cmpq " AT(stride) ", %%r11\n" \
+		"jae %l[aborted]\n" \
+		"movq " AT(ring_mask) ", %%r11\n" \
+		"andq %%r8, %%r11\n" \
+		"addq %%r11, %%r10\n" \
+		"addq " AT(padded_size) ", %%r8\n" \
+		"movq " AT(size_and_tag) ", %%r11\n" \
+		"movq %%r11, (%%r10)\n" \
+		put_payload \
+		"movl %%eax, 8(%%r10)\n" \
+		"movl %%edx, 12(%%r10)\n" \
+		RSEQ_COMMIT("%%r8", "%%r9") \
+		: \
+		: [self] "r"(self), [way] "r"(way), [low] "x"(low), [high] "x"(high), \
+		  [rseq] "i"(offsetof(struct thread, rseq)), \
+		  [identity] "i"(offsetof(struct thread, identity)), [reach] "i"(SHORTCUT_REACH), \
+		  OFFSET(ring_count), OFFSET(rings), OFFSET(ring_size), OFFSET(data), \
+		  OFFSET(stride), OFFSET(ring_mask), OFFSET(padded_size), OFFSET(size_and_tag), \
+		  OFFSET(context_size) \
+		: "rax", "rdx", "r8", "r9", "r10", "r11", "xmm7", "cc", "memory" \
+		: aborted)
+
 static inline __attribute__((always_inline)) bool
-rseq_commit_words(struct rseq_area *area, uint32_t cpu, struct claim claim, uint64_t size_and_tag,
-		  uint64_t w0, uint64_t w1, uint64_t w2, uint64_t w3)
+rseq_commit_words(const struct thread *self, const struct shortcut *way, word_pair low,
+		  word_pair high)
 {
-	__asm__ goto(
-		RSEQ_BEGIN
-		RSEQ_STAMP
-		"movq %[size_and_tag], (%[to])\n"
-		"movups %[low], 16(%[to])\n"
-		"movups %[high], 32(%[to])\n"
-		RSEQ_COMMIT
-		:
-		: RSEQ_OPERANDS, [size_and_tag] "x"(_mm_cvtsi64_si128((long long)size_and_tag)),
-		  [low] "x"(_mm_set_epi64x((long long)w1, (long long)w0)),
-		  [high] "x"(_mm_set_epi64x((long long)w3, (long long)w2))
-		: "rax", "rcx", "rdx", "cc", "memory"
-		: aborted);
+	RSEQ_WORDS(
+		"movups %[low], 16(%%r10)\n"
+		"movups %[high], 32(%%r10)\n");
+	return true;
+aborted:
+	return false;
+}
+
+static inline __attribute__((always_inline)) bool
+rseq_commit_identity_and_words(const struct thread *self, const struct shortcut *way,
+			       word_pair low, word_pair high)
+{
+	RSEQ_WORDS(
+		"movups %c[identity](%[self]), %%xmm7\n"
+		"movups %%xmm7, 16(%%r10)\n"
+		"movq %c[identity] + 16(%[self]), %%r11\n"
+		"movq %%r11, 32(%%r10)\n"
+		"movl " AT(context_size) ", %%r11d\n"
+		"movups %[low], 16(%%r10, %%r11)\n"
+		"movups %[high], 32(%%r10, %%r11)\n");
 	return true;
 aborted:
 	return false;
 }
 
 /* Once the checks are done, the copy borrows the registers of `cpu` and `head`. */
+#define RSEQ_RECORD(put_time) \
+	uint64_t head = claim.head; \
+	__asm__ volatile goto( \
+		RSEQ_BEGIN_CLAIM \
+		put_time \
+		"movq (%[record]), %%rax\n" \
+		"movq %%rax, (%[to])\n" \
+		"leaq 16(%[to]), %%rdi\n" \
+		"movq %c[contexts](%[record]), %%rsi\n" \
+		"movq %c[contexts] + 8(%[record]), %%rcx\n" \
+		RSEQ_COPY_WORDS \
+		"movq %c[scalars](%[record]), %%rsi\n" \
+		"movq %c[scalars] + 8(%[record]), %%rcx\n" \
+		RSEQ_COPY_WORDS \
+		"movq %c[pieces](%[record]), %%r8\n" \
+		"jmp 18f\n" \
+		"9: movq (%%r8), %%rsi\n" \
+		"movq 8(%%r8), %%rcx\n" \
+		"addq $16, %%r8\n" \
+		"movl %%ecx, (%%rdi)\n" \
+		"addq $4, %%rdi\n" \
+		RSEQ_COPY_BYTES \
+		"18: cmpq %c[pieces] + 8(%[record]), %%r8\n" \
+		"jne 9b\n" \
+		RSEQ_COMMIT("%[next]", "%[ring]") \
+		: [cpu] "+&S"(cpu), [head] "+&D"(head) \
+		: [area] "r"(area), [ring] "r"(claim.ring), [next] "r"(claim.next), \
+		  [to] "r"(claim.destination), [record] "r"(record), \
+		  [contexts] "i"(offsetof(struct record, contexts)), \
+		  [scalars] "i"(offsetof(struct record, scalars)), \
+		  [pieces] "i"(offsetof(struct record, pieces)) \
+		: "rax", "rcx", "rdx", "r8", "xmm0", "cc", "memory" \
+		: aborted)
+
 static inline __attribute__((always_inline)) bool
 rseq_commit_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
 		   const struct record *record)
 {
-	uint64_t head = claim.head;
+	RSEQ_RECORD(
+		"lfence\n"
+		"rdtsc\n"
+		"movl %%eax, 8(%[to])\n"
+		"movl %%edx, 12(%[to])\n");
+	return true;
+aborted:
+	return false;
+}
 
-	__asm__ volatile goto(
-		RSEQ_BEGIN
-		"movq (%[record]), %%rax\n"
-		"movq %%rax, (%[to])\n"
-		"testq %%rax, %%rax\n"
-		"jns 7f\n"
+/* For a record that brings its time. */
+static inline __attribute__((always_inline)) bool
+rseq_commit_timed_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
+			 const struct record *record)
+{
+	RSEQ_RECORD(
 		"movq 8(%[record]), %%rax\n"
-		"movq %%rax, 8(%[to])\n"
-		"jmp 8f\n"
-		"7:\n"
-		RSEQ_STAMP
-		"8: leaq 16(%[to]), %%rdi\n"
-		"movq %c[contexts](%[record]), %%rsi\n"
-		"movq %c[contexts] + 8(%[record]), %%rcx\n"
-		RSEQ_COPY_WORDS
-		"movq %c[scalars](%[record]), %%rsi\n"
-		"movq %c[scalars] + 8(%[record]), %%rcx\n"
-		RSEQ_COPY_WORDS
-		"movq %c[pieces](%[record]), %%r8\n"
-		"jmp 18f\n"
-		"9: movq (%%r8), %%rsi\n"
-		"movq 8(%%r8), %%rcx\n"
-		"addq $16, %%r8\n"
-		"movl %%ecx, (%%rdi)\n"
-		"addq $4, %%rdi\n"
-		RSEQ_COPY_BYTES
-		"18: cmpq %c[pieces] + 8(%[record]), %%r8\n"
-		"jne 9b\n"
-		RSEQ_COMMIT
-		: [cpu] "+&S"(cpu), [head] "+&D"(head)
-		: [area] "r"(area), [ring] "r"(claim.ring), [next] "r"(claim.next),
-		  [to] "r"(claim.destination), [record] "r"(record),
-		  [contexts] "i"(offsetof(struct record, contexts)),
-		  [scalars] "i"(offsetof(struct record, scalars)),
-		  [pieces] "i"(offsetof(struct record, pieces))
-		: "rax", "rcx", "rdx", "r8", "xmm0", "cc", "memory"
-		: aborted);
+		"movq %%rax, 8(%[to])\n");
 	return true;
 aborted:
 	return false;
@@ -179,11 +236,12 @@ aborted:
 static inline bool rseq_commit_padding(struct rseq_area *area, uint32_t cpu, struct claim claim)
 {
 	__asm__ goto(
-		RSEQ_BEGIN
+		RSEQ_BEGIN_CLAIM
 		"movl $0, (%[to])\n"
-		RSEQ_COMMIT
+		RSEQ_COMMIT("%[next]", "%[ring]")
 		:
-		: RSEQ_OPERANDS
+		: [area] "r"(area), [cpu] "r"(cpu), [ring] "r"(claim.ring), [head] "r"(claim.head),
+		  [next] "r"(claim.next), [to] "r"(claim.destination)
 		: "rax", "cc", "memory"
 		: aborted);
 	return true;
