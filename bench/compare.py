@@ -24,8 +24,8 @@ ISOLATED = "FURROW_BENCH_ISOLATED"
 Figures = dict[str, float]
 
 
-def cost(workload: Path, kind: str, rounds: int, env: dict[str, str]) -> float:
-    return statistics.median(map(float, run(workload, kind, rounds, CALLS, env=env).split()))
+def cost(workload: Path, kind: str, rounds: int, env: dict[str, str], calls: int = CALLS) -> float:
+    return statistics.median(map(float, run(workload, kind, rounds, calls, env=env).split()))
 
 
 def count_events(directory: Path) -> int:
@@ -34,7 +34,8 @@ def count_events(directory: Path) -> int:
 
 
 def disabled(on: Running, rounds: int) -> Figures:
-    return {"disabled": cost(on.tracer.workload, "ints", rounds, on.env)}
+    # A round of the usual length would be too brief for the clock.
+    return {"disabled": cost(on.tracer.workload, "ints", rounds, on.env, 100 * CALLS)}
 
 
 def flight_recorder(name: str, kind: str, contexts: list[str], on: Running, rounds: int) -> Figures:
