@@ -13,10 +13,11 @@ extern "C" {
 #endif
 
 #define FURROW_ABI_VERSION 1
-#if __has_attribute(noplt)
-#define FURROW_EXPORT __attribute__((visibility("default"), noplt))
-#else
 #define FURROW_EXPORT __attribute__((visibility("default")))
+#if __has_attribute(noplt)
+#define FURROW_EXPORT_HOT FURROW_EXPORT __attribute__((noplt))
+#else
+#define FURROW_EXPORT_HOT FURROW_EXPORT
 #endif
 
 /* The numbers are LTTng's, which has seven more steps of detail between INFO and DEBUG. */
@@ -113,12 +114,12 @@ FURROW_EXPORT void furrow_unregister(struct furrow_event *const *begin);
  *
  * Safe in any thread and in signal handlers, and keeps errno. Does nothing if the event is off.
  */
-FURROW_EXPORT void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars,
-			       const struct furrow_piece *pieces);
+FURROW_EXPORT_HOT void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars,
+				   const struct furrow_piece *pieces);
 
 /* The same, faster, for an event that has only scalars, of 32 bytes at most, passed as words. */
-FURROW_EXPORT void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0,
-				     uint64_t w1, uint64_t w2, uint64_t w3);
+FURROW_EXPORT_HOT void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0,
+					 uint64_t w1, uint64_t w2, uint64_t w3);
 
 #ifdef __cplusplus
 }
