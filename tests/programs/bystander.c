@@ -8,6 +8,14 @@
 
 static int errno_at_start;
 
+/* Runs before every constructor, and after a sanitizer's start-up, which leaves errno set. */
+static void clear_errno(void)
+{
+	errno = 0;
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*first_of_all)(void) = clear_errno;
+
 static bool input_ended(int wait_ms)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
