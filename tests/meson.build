@@ -1,0 +1,11 @@
+cmocka = dependency('cmocka', required: false, disabler: true)
+
+foreach name : ['class', 'clock_map', 'glob', 'packer']
+  test(name,
+    executable('test_' + name, 'unit' / 'test_' + name + '.c',
+      include_directories: includes,
+      link_with: [recording, rules],
+      dependencies: cmocka,
+      build_by_default: false),
+    timeout: 120)
+endforeach
