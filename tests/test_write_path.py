@@ -49,7 +49,8 @@ class Code:
         data = library.read_bytes()
         self.sequences = []
         for at in range(0, size, 32):
-            start, (length,) = starts[address + at + 8], struct.unpack_from("Q", data, place + at + 16)
+            start = starts[address + at + 8]
+            length, = struct.unpack_from("Q", data, place + at + 16)
             self.sequences.append({o for o in self.text if start <= o < start + length})
 
     def reads_counter(self, sequence):
@@ -122,7 +123,7 @@ def test_a_writer_may_die_or_stop_at_each_instruction_of_the_rseq_path(tracer, b
     assert_all_events_recorded(tracer, writers)
 
 
-def test_a_writer_may_die_or_stop_at_each_instruction_without_the_counter(make_sandbox, build, code):
+def test_a_writer_may_die_or_stop_at_each_instruction_without_ticks(make_sandbox, build, code):
     if os.geteuid():
         pytest.skip("needs root, to show the daemon another clock source")
     sandbox = make_sandbox(shm_size="1g")

@@ -175,8 +175,10 @@ bool command_add_context(struct request *request, struct error *error)
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
 
-		if (!name || !context_find(name))
-			return refuse_context(name ? name : "", error);
+		if (!name)
+			return fail(error, "usage", "'contexts' must be a list of names");
+		if (!context_find(name))
+			return refuse_context(name, error);
 	}
 	if (!request_text(request, "channel", &named, error))
 		return false;

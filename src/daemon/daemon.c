@@ -83,7 +83,7 @@ void daemon_remove_session(struct daemon *daemon, struct session *session)
 	session_free(session);
 }
 
-static bool close_session(struct daemon *daemon, struct session *session)
+static void close_session(struct daemon *daemon, struct session *session)
 {
 	struct error error;
 	bool drained, lasting;
@@ -95,13 +95,10 @@ static bool close_session(struct daemon *daemon, struct session *session)
 	if (!drained)
 		daemon_log("session %s: %s", session->name, error.message);
 	daemon_remove_session(daemon, session);
-	return drained;
 }
 
-bool daemon_close(struct daemon *daemon)
+void daemon_close(struct daemon *daemon)
 {
-	bool drained = true;
-
 	daemon->closing = true;
 	LIST_FOR_EACH(session, daemon->sessions)
 		recorder_stop(session->recorder);
@@ -111,13 +108,12 @@ bool daemon_close(struct daemon *daemon)
 			daemon, memcpy(name, daemon->sessions->name, sizeof(name)));
 
 		if (session)
-			drained &= close_session(daemon, session);
+			close_session(daemon, session);
 	}
 	unlinkat(daemon->rundir, RUNDIR_STATE, 0);
 	os_remove_tree(daemon->rundir, RUNDIR_SESSIONS);
 	apps_wake(daemon->processes, NULL);
 	apps_sweep(daemon);
-	return drained;
 }
 
 void daemon_log(const char *format, ...)

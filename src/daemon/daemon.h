@@ -49,8 +49,8 @@ void daemon_release_session(struct daemon *daemon, struct session *session);
 /* Frees a session that the caller has taken. */
 void daemon_remove_session(struct daemon *daemon, struct session *session);
 
-/* Drains and ends every session. False if some output did not take all that was left. */
-bool daemon_close(struct daemon *daemon);
+/* Drains and ends every session. An output that does not take what is left is logged. */
+void daemon_close(struct daemon *daemon);
 
 /* To standard error. Any thread. */
 void daemon_log(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,16 +1,21 @@
 #include "daemon/drain.h"
 
+#include <pthread.h>
 #include <stdio.h>
+#include <time.h>
 
 enum {
 	DRAIN_WINDOW = 256 << 10,
 	/* A snapshot copies this much before it writes any, to keep ahead of the writers. */
-	SNAPSHOT_WINDOW = 8 << 20,
+	SNAPSHOT_WINDOW = 4 << 20,
 	SNAPSHOT_ATTEMPTS = 4,
 	SHORT_COPY = 64,
 };
 
 _Static_assert((int)SHORT_COPY <= (int)CTF_EVENT_SLACK, "a short copy always writes all its bytes");
+
+/* Recorders take turns at large windows, so that the daemon's memory stays bounded. */
+static pthread_mutex_t large_window_turn = PTHREAD_MUTEX_INITIALIZER;
 
 /* One visit to one ring. */
 struct pass {
@@ -24,6 +29,7 @@ struct pass {
 	uint64_t position;
 	uint64_t pending_losses; /* Waiting for a stream to be counted in. */
 	uint64_t skipped_blocks;
+	bool enlarged, has_turn;
 	struct tally tally;
 };
 
@@ -185,6 +191,17 @@ static void skip_overwritten(struct pass *pass, uint64_t oldest)
 	pass->position = oldest;
 }
 
+static void enlarge(struct pass *pass)
+{
+	struct timespec deadline;
+
+	/* Whoever has the turn may be stuck on a disk. */
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec++;
+	pass->enlarged = true;
+	pass->has_turn = !pthread_mutex_clocklock(&large_window_turn, CLOCK_MONOTONIC, &deadline);
+}
+
 /* Converts one window, and returns false at the head or without memory. */
 static bool advance(struct pass *pass, uint64_t head, size_t *least)
 {
@@ -196,6 +213,8 @@ static bool advance(struct pass *pass, uint64_t head, size_t *least)
 
 	const uint64_t from = pass->position;
 	const size_t size = SMALLER(head - from, LARGER(pass->window_size, *least));
+	if (size > DRAIN_WINDOW && !pass->enlarged)
+		enlarge(pass);
 	window->failed = false;
 	if (!buffer_reserve(window, size + SHORT_COPY))
 		return false;
@@ -236,6 +255,10 @@ static void end_pass(struct pass *pass, bool settle)
 			enter_stream(pass, class);
 	}
 	leave_stream(pass, settle);
+	if (pass->enlarged)
+		buffer_free(&pass->drain->window);
+	if (pass->has_turn)
+		pthread_mutex_unlock(&large_window_turn);
 }
 
 void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle)
@@ -298,10 +321,4 @@ uint64_t drain_snapshot(struct drain *drain, struct source *source, struct lane 
 	lane_streams_free(&streams);
 	source->channel->tally.recorded += pass.tally.recorded;
 	return pass.tally.recorded;
-}
-
-void drain_relax(struct drain *drain)
-{
-	if (drain->window.capacity > (size_t)4 * DRAIN_WINDOW)
-		buffer_free(&drain->window);
 }

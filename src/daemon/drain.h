@@ -29,6 +29,3 @@ void drain_lane(struct drain *drain, struct source *source, struct lane *lane, b
 /* Writes what the ring holds to `trace`, and leaves the ring alone. Returns how many events. */
 uint64_t drain_snapshot(struct drain *drain, struct source *source, struct lane *lane,
 			struct ctf_trace *trace);
-
-/* Lets go of memory that only a large event or a snapshot needed. */
-void drain_relax(struct drain *drain);

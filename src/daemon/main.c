@@ -157,11 +157,10 @@ static bool run(struct error *error)
 	unlinkat(self.rundir, RUNDIR_SOCKET, 0);
 	/* The lock is kept to the end, so that no command starts any more. */
 	pthread_mutex_lock(&self.lock);
-
-	const bool drained = daemon_close(&self);
+	daemon_close(&self);
 	if (options.transient)
 		remove_rundir();
-	return served && (drained || fail(error, "system", "some events could not be written"));
+	return served;
 }
 
 int main(int argc, char **argv)

@@ -43,7 +43,7 @@ bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t *re
 
 /* These two do not wait. */
 
-struct tally recorder_tally(struct recorder *recorder, uint64_t channel);
+struct tally recorder_tally(struct recorder *recorder, uint64_t id);
 
 /* The latest failure to write, if there was one, and whether it lasts. */
 bool recorder_output_error(struct recorder *recorder, struct error *error, bool *lasting);

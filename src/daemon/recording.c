@@ -63,10 +63,8 @@ uint64_t recording_step(struct recording *recording)
 		}
 		next = SMALLER(next, channel->next_flush);
 	}
-	if (any_due) {
+	if (any_due)
 		release_spares(recording);
-		drain_relax(&recording->drain);
-	}
 	return recording->sources.output ? next : UINT64_MAX;
 }
 
@@ -86,7 +84,6 @@ void recording_sync(struct recording *recording)
 	clock_map_sample(&drain->clock);
 	sources_scan(&recording->sources, true);
 	visit_lanes(recording, UINT64_MAX);
-	drain_relax(drain);
 	LIST_FOR_EACH(schema, recording->sources.output ? recording->sources.schemas : NULL)
 		if (!schema->output.path && !ctf_trace_sync(&schema->output, &drain->output_error))
 			drain->output_failing = true;
@@ -119,6 +116,5 @@ bool recording_snapshot(struct recording *recording, const char *path, uint64_t 
 	sources_scan(&recording->sources, true);
 	LIST_FOR_EACH(schema, recording->sources.schemas)
 		whole &= snapshot_schema(recording, schema, path, recorded, error);
-	drain_relax(&recording->drain);
 	return whole;
 }

@@ -24,7 +24,7 @@ void daemons_after_fork(void);
 bool daemons_read(bool threaded);
 
 /* The process files, of which the follower may read and write the words without the lock. */
-int daemons_process_files(struct shm_process *files[MAX_DAEMONS]);
+int daemons_process_files(struct shm_process *found[MAX_DAEMONS]);
 
 void daemons_write_manifest(struct manifest_range range);
 

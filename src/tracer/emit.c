@@ -173,9 +173,10 @@ void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars
 static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const void *ip,
 					   word_pair low, word_pair high)
 {
+	static const struct furrow_piece none[1];
 	const word_pair words[] = { low, high };
 
-	furrow_emit(event, ip, words, NULL);
+	furrow_emit(event, ip, words, none);
 }
 
 static ALWAYS_INLINE bool take_shortcut(const struct thread *self, const struct furrow_event *event,

@@ -25,7 +25,7 @@ static pid_t follower_process;
 static pthread_key_t starter_key;
 static bool have_starter_key;
 static _Atomic bool retiring;
-static bool can_wait_on_many;
+static bool under_valgrind, can_wait_on_many;
 static sigset_t starter_signals;
 
 struct watch {
@@ -164,6 +164,24 @@ static void *follow_until_alone(void *unused)
 	return unused;
 }
 
+/* False if there was none to end. A raw clone inherits what is known of it, but not the thread. */
+static bool retire(void)
+{
+	struct shm_process *files[MAX_DAEMONS];
+	struct registry_guard guard;
+
+	if (getpid() != follower_process || atomic_exchange(&retiring, true))
+		return false;
+	registry_lock(&guard);
+	if (daemons_process_files(files)) {
+		atomic_fetch_add(&files[0]->wake, 1);
+		os_futex_wake(&files[0]->wake);
+	}
+	registry_unlock(&guard);
+	pthread_join(follower, NULL);
+	return true;
+}
+
 /*
  * Runs if the thread that loaded the library ends by itself, as in pthread_exit() from main. From
  * then on the follower could be the last thread, which has to call exit() with the program's own
@@ -171,22 +189,11 @@ static void *follow_until_alone(void *unused)
  */
 static void starter_ended(void *unused)
 {
-	struct shm_process *files[MAX_DAEMONS];
 	struct registry_guard guard;
 
 	(void)unused;
-	/* A raw clone inherits the key, but not the thread. */
-	if (getpid() != follower_process)
+	if (!retire())
 		return;
-	registry_lock(&guard);
-	atomic_store(&retiring, true);
-	if (daemons_process_files(files)) {
-		atomic_fetch_add(&files[0]->wake, 1);
-		os_futex_wake(&files[0]->wake);
-	}
-	registry_unlock(&guard);
-	pthread_join(follower, NULL);
-
 	registry_lock(&guard);
 	starter_signals = guard.signals;
 	if (!pthread_create(&follower, NULL, follow_until_alone, NULL))
@@ -194,20 +201,26 @@ static void starter_ended(void *unused)
 	registry_unlock(&guard);
 }
 
+/* valgrind reports a thread that still runs at the end as a leak. */
+static __attribute__((destructor(101))) void at_exit(void)
+{
+	if (under_valgrind)
+		retire();
+}
+
 bool follower_start(void)
 {
 	const char *preloaded = getenv("LD_PRELOAD");
 
-	/* valgrind complains on standard error about futex_waitv. */
-	can_wait_on_many = !preloaded || !strstr(preloaded, "vgpreload");
+	under_valgrind = preloaded && strstr(preloaded, "vgpreload");
+	/* It complains on standard error about futex_waitv. */
+	can_wait_on_many = !under_valgrind;
 	STORE(retiring, false);
-	follower_process = getpid();
 	if (!have_starter_key)
 		have_starter_key = !pthread_key_create(&starter_key, starter_ended);
-	if (!have_starter_key)
+	if (!have_starter_key || pthread_create(&follower, NULL, follow, NULL))
 		return false;
-
-	const bool started = !pthread_create(&follower, NULL, follow, NULL);
-	pthread_setspecific(starter_key, started ? &follower : NULL);
-	return started;
+	follower_process = getpid();
+	pthread_setspecific(starter_key, &follower);
+	return true;
 }
