@@ -2,7 +2,7 @@
 # The Debian packages that the scripts need, and how to get them. Source this file.
 # shellcheck disable=SC2034
 
-build_packages=(gcc libc6-dev meson ninja-build pkgconf libjansson-dev libuv1-dev)
+build_packages=(gcc libc6-dev meson ninja-build pkgconf libjansson-dev libuv1-dev libxml2-dev)
 demo_packages=("${build_packages[@]}" babeltrace2)
 test_packages=("${demo_packages[@]}" babeltrace binutils clang g++ gdb libc6-dbg libcmocka-dev
 	liblttng-ust-dev lttng-tools mount python3-pytest python3-pytest-xdist strace util-linux

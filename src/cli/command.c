@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/nearest.h"
+#include "base/nearest.h"
 #include "cli/terminal.h"
 
 #define UNBUILT_COMMAND(word) (&(const struct command){ .name = (word) })
@@ -20,21 +20,23 @@ const struct command *const commands[] = {
 	&list_command,
 	&status_command,
 	&view_command,
+	&save_command,
+	&load_command,
+	&add_trigger_command,
+	&list_triggers_command,
+	&remove_trigger_command,
+	&watch_command,
+	&doctor_command,
 	&version_command,
 	&help_command,
-	UNBUILT_COMMAND("add-trigger"),
 	UNBUILT_COMMAND("clear"),
 	UNBUILT_COMMAND("disable-channel"),
 	UNBUILT_COMMAND("disable-event"),
 	UNBUILT_COMMAND("disable-rotation"),
 	UNBUILT_COMMAND("enable-rotation"),
-	UNBUILT_COMMAND("list-triggers"),
-	UNBUILT_COMMAND("load"),
 	UNBUILT_COMMAND("metadata"),
 	UNBUILT_COMMAND("regenerate"),
-	UNBUILT_COMMAND("remove-trigger"),
 	UNBUILT_COMMAND("rotate"),
-	UNBUILT_COMMAND("save"),
 	UNBUILT_COMMAND("set-session"),
 	UNBUILT_COMMAND("track"),
 	UNBUILT_COMMAND("untrack"),

@@ -104,7 +104,8 @@ extern const struct command *const commands[];
 extern const struct command add_context_command, create_command, destroy_command,
 	enable_channel_command, enable_event_command, help_command, list_command, record_command,
 	snapshot_command, start_command, status_command, stop_command, version_command,
-	view_command;
+	view_command, save_command, load_command, add_trigger_command, list_triggers_command,
+	remove_trigger_command, watch_command, doctor_command;
 
 /* Refuses a command that is unknown or not built yet. */
 const struct command *command_find(const char *name, struct error *error);

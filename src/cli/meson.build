@@ -1,5 +1,5 @@
-furrow = executable('furrow',
-  'call.c', 'command.c', 'daemon.c', 'main.c', 'nearest.c', 'options.c', 'paths.c', 'process.c',
+cli_sources = files(
+  'call.c', 'command.c', 'daemon.c', 'main.c', 'options.c', 'paths.c', 'process.c',
   'summary.c', 'terminal.c', 'usage.c',
   'commands/add_context.c',
   'commands/create.c',
@@ -8,15 +8,19 @@ furrow = executable('furrow',
   'commands/enable_event.c',
   'commands/help.c',
   'commands/list.c',
-  'commands/record.c',
   'commands/snapshot.c',
   'commands/start.c',
   'commands/status.c',
   'commands/stop.c',
   'commands/version.c',
-  'commands/view.c',
-  'record/folder.c', 'record/private_daemon.c', 'record/supervise.c',
+  'commands/view.c')
+subdir('doctor')
+subdir('record')
+subdir('saved')
+subdir('triggers')
+
+furrow = executable('furrow', cli_sources,
   include_directories: includes,
-  dependencies: jansson,
-  link_with: [control, base],
+  dependencies: [jansson, libxml2],
+  link_with: [control, shm, rules, base],
   install: true)

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/nearest.h"
 #include "base/units.h"
-#include "cli/nearest.h"
 #include "cli/paths.h"
 #include "cli/terminal.h"
 

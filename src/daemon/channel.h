@@ -1,7 +1,7 @@
 /* What is fixed about a channel, and what has become of its events. */
 #pragma once
 
-#include "shm/layout.h"
+#include "shm/state.h"
 
 enum {
 	/* A channel's name starts the names of its files. */
@@ -14,7 +14,14 @@ struct channel_config {
 	char name[MAX_CHANNEL_NAME + 1];
 	struct ring_geometry geometry;
 	uint32_t cpus;
+	uint32_t flags; /* enum channel_flag */
+	uint64_t blocking_timeout_us;
+	/* Zero turns each of these off. */
 	uint64_t switch_timer_us;
+	uint64_t read_timer_us;
+	uint64_t monitor_timer_us;
+	uint64_t tracefile_size; /* At least 4 KiB. */
+	uint64_t tracefile_count;
 };
 
 /* The first causes are those that writers count. */
@@ -32,6 +39,8 @@ struct tally {
 	uint64_t lost[LOSS_CAUSES];
 	uint64_t overwritten_blocks;
 	uint64_t late;
+	uint64_t expired_files; /* Removed to keep to the tracefile count. */
+	uint64_t unsaved_bytes; /* In the rings, and in no snapshot. */
 	uint64_t largest_lost;
 	char largest_lost_name[MAX_EVENT_NAME + 1];
 };

@@ -5,10 +5,10 @@
 
 #include "base/os.h"
 #include "base/util.h"
-#include "daemon/apps.h"
 #include "daemon/commands.h"
-#include "daemon/publish.h"
-#include "daemon/summary.h"
+#include "daemon/diagnosis/apps.h"
+#include "daemon/diagnosis/summary.h"
+#include "daemon/selection/publish.h"
 
 static bool check_new_session(const struct daemon *daemon, const char *name, struct error *error)
 {
@@ -79,7 +79,7 @@ bool command_create(struct request *request, struct error *error)
 	struct session *session = new_session(daemon, name, output, snapshot, error);
 	if (!session)
 		return false;
-	if (!daemon_set_current(daemon, request->uid, request->home, session)) {
+	if (!daemon_set_current(daemon, request->client->credentials.uid, request->home, session)) {
 		session_free(session);
 		return fail_memory(error);
 	}
@@ -95,7 +95,7 @@ bool command_start(struct request *request, struct error *error)
 
 	if (session->active)
 		return request_answer(request, "already", json_true(), error);
-	if (!session->channels)
+	if (!session->selection.channels)
 		return fail(error, "need-channel",
 			    "session %s has nothing to record; enable an event first",
 			    session->name);

@@ -41,3 +41,51 @@ bool command_snapshot_record(struct request *request, struct error *error)
 	return taken && request_answer(request, "path", json_string(path), error) &&
 	       request_answer(request, "recorded", json_integer((json_int_t)recorded), error);
 }
+
+bool command_set_session(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'set-session' is not built yet");
+}
+
+bool command_rotate(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'rotate' is not built yet");
+}
+
+bool command_enable_rotation(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'enable-rotation' is not built yet");
+}
+
+bool command_disable_rotation(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'disable-rotation' is not built yet");
+}
+
+bool command_clear(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'clear' is not built yet");
+}
+
+bool command_regenerate(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'regenerate' is not built yet");
+}
+
+bool command_snapshot_add_output(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'snapshot-add-output' is not built yet");
+}
+
+bool command_snapshot_del_output(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'snapshot-del-output' is not built yet");
+}

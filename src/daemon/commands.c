@@ -21,21 +21,38 @@ static const struct command {
 	enum scope scope;
 } commands[] = {
 	{ "add-context", command_add_context, SCOPE_SESSION },
+	{ "add-trigger", command_add_trigger, SCOPE_DAEMON },
+	{ "clear", command_clear, SCOPE_SESSION },
 	{ "create", command_create, SCOPE_DAEMON },
 	{ "describe", command_describe, SCOPE_SESSION },
 	{ "destroy", command_destroy, SCOPE_SESSION },
+	{ "disable-channel", command_disable_channel, SCOPE_SESSION },
+	{ "disable-event", command_disable_event, SCOPE_SESSION },
+	{ "disable-rotation", command_disable_rotation, SCOPE_SESSION },
 	{ "enable-channel", command_enable_channel, SCOPE_SESSION },
 	{ "enable-event", command_enable_event, SCOPE_SESSION },
+	{ "enable-rotation", command_enable_rotation, SCOPE_SESSION },
 	{ "list", command_list, SCOPE_DAEMON },
+	{ "list-events", command_list_events, SCOPE_DAEMON },
+	{ "list-triggers", command_list_triggers, SCOPE_DAEMON },
+	{ "regenerate", command_regenerate, SCOPE_SESSION },
+	{ "remove-trigger", command_remove_trigger, SCOPE_DAEMON },
+	{ "rotate", command_rotate, SCOPE_SESSION },
+	{ "set-session", command_set_session, SCOPE_SESSION },
+	{ "snapshot-add-output", command_snapshot_add_output, SCOPE_SESSION },
+	{ "snapshot-del-output", command_snapshot_del_output, SCOPE_SESSION },
 	{ "snapshot-record", command_snapshot_record, SCOPE_SESSION },
 	{ "start", command_start, SCOPE_SESSION },
 	{ "stop", command_stop, SCOPE_SESSION },
+	{ "track", command_track, SCOPE_SESSION },
+	{ "untrack", command_untrack, SCOPE_SESSION },
+	{ "watch", command_watch, SCOPE_DAEMON },
 };
 
 static bool take_session(struct request *request, struct error *error)
 {
 	const struct session *current =
-		daemon_current(request->daemon, request->uid, request->home);
+		daemon_current(request->daemon, request->client->credentials.uid, request->home);
 	char current_name[sizeof(current->name)];
 	const char *name =
 		current ? memcpy(current_name, current->name, sizeof(current_name)) : NULL;
@@ -98,11 +115,11 @@ json_t *commands_refusal(const struct error *error)
 			 json_text(error->message));
 }
 
-json_t *commands_run(struct daemon *daemon, uid_t uid, gid_t gid, const json_t *message)
+json_t *commands_run(struct daemon *daemon, const struct client *client, const json_t *message)
 {
 	AUTO_JSON json_t *reply = json_object();
 	AUTO_JSON json_t *warnings = json_array();
-	struct request request = { daemon, uid, gid, "", message, NULL, reply, warnings };
+	struct request request = { daemon, client, "", message, NULL, reply, warnings };
 	struct error error;
 
 	if (json_object_set(reply, "warnings", warnings))

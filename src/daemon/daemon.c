@@ -7,7 +7,7 @@
 #include "base/os.h"
 #include "base/rundir.h"
 #include "base/util.h"
-#include "daemon/apps.h"
+#include "daemon/diagnosis/apps.h"
 
 struct session *daemon_session(const struct daemon *daemon, const char *name)
 {

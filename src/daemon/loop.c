@@ -6,7 +6,7 @@
 
 #include "base/rundir.h"
 #include "base/util.h"
-#include "daemon/apps.h"
+#include "daemon/diagnosis/apps.h"
 #include "daemon/server.h"
 
 enum {

@@ -15,12 +15,13 @@
 #include "base/rundir.h"
 #include "base/util.h"
 #include "config.h"
-#include "daemon/apps.h"
+#include "daemon/diagnosis/apps.h"
 #include "daemon/fault_guard.h"
 #include "daemon/loop.h"
 #include "daemon/options.h"
-#include "daemon/publish.h"
+#include "daemon/selection/publish.h"
 #include "daemon/server.h"
+#include "daemon/triggers/triggers.h"
 
 enum {
 	EXIT_USAGE = 2,
@@ -155,6 +156,7 @@ static bool run(struct error *error)
 	const int listener = server_listen(&self, error);
 	const bool served = listener >= 0 && loop_run(&self, listener, announce_ready, error);
 	unlinkat(self.rundir, RUNDIR_SOCKET, 0);
+	triggers_close(&self);
 	/* The lock is kept to the end, so that no command starts any more. */
 	pthread_mutex_lock(&self.lock);
 	daemon_close(&self);

@@ -3,12 +3,15 @@ recording = static_library('recording',
   'clock_map.c', 'codec.c', 'drain.c', 'recording.c', 'schema.c', 'source.c', 'sources.c',
   link_with: [ctf, shm], kwargs: internal)
 
-furrowd = executable('furrowd',
-  'apps.c', 'budget.c', 'command_channel.c', 'command_rule.c', 'command_session.c',
-  'command_snapshot.c', 'commands.c', 'daemon.c', 'fault_guard.c', 'gate.c', 'loop.c', 'main.c',
-  'options.c', 'publish.c', 'recorder.c', 'reply.c', 'request.c', 'server.c', 'session.c',
-  'summary.c',
+daemon_sources = files(
+  'command_session.c', 'command_snapshot.c', 'commands.c', 'daemon.c', 'fault_guard.c', 'gate.c',
+  'loop.c', 'main.c', 'options.c', 'recorder.c', 'reply.c', 'request.c', 'server.c', 'session.c')
+subdir('diagnosis')
+subdir('selection')
+subdir('triggers')
+
+furrowd = executable('furrowd', daemon_sources,
   include_directories: includes,
-  link_with: [recording, rules],
+  link_with: [recording, rules, control],
   dependencies: [jansson, libuv, dependency('threads')],
   install: true)

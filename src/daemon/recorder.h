@@ -9,8 +9,15 @@
 
 #include "base/error.h"
 #include "daemon/channel.h"
+#include "daemon/credentials.h"
 
 struct recorder;
+
+/* Zero turns either off. */
+struct rotation_schedule {
+	uint64_t timer_us;
+	uint64_t size;
+};
 
 struct recorder_options {
 	const char *rundir;

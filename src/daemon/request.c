@@ -6,8 +6,8 @@
 
 #include "base/util.h"
 #include "ctf/trace.h"
-#include "daemon/apps.h"
-#include "daemon/publish.h"
+#include "daemon/diagnosis/apps.h"
+#include "daemon/selection/publish.h"
 
 /* Leaves room for the folders and files of a trace. */
 enum {
@@ -110,4 +110,14 @@ bool request_publish(struct request *request, struct error *error)
 	if (request->session->active)
 		UNLOCKED(daemon, apps_wake(daemon->processes, request->warnings));
 	return true;
+}
+
+json_t *request_describe_session(const struct request *request, const struct session *session)
+{
+	const uid_t uid = request->client->credentials.uid;
+
+	return json_pack("{ss sb sb sb ss? sI}", "name", session->name, "active", session->active,
+			 "current", daemon_current(request->daemon, uid, request->home) == session,
+			 "snapshot", session->snapshot, "output", session->output, "created",
+			 (json_int_t)session->created);
 }

@@ -9,8 +9,7 @@
 
 struct request {
 	struct daemon *daemon;
-	uid_t uid;
-	gid_t gid;
+	const struct client *client;
 	const char *home;
 	const json_t *arguments;
 	/* Taken for the command, if its row asks for one. A handler that frees it clears this. */
@@ -37,3 +36,12 @@ bool request_answer(struct request *request, const char *key, json_t *value, str
 
 /* Publishes the state and, if the session is active, waits for applications to take it up. */
 bool request_publish(struct request *request, struct error *error);
+
+/* Whether the client may see and control what belongs to that user. */
+static inline bool request_may_control(const struct request *request, uid_t owner)
+{
+	return request->client->credentials.uid == 0 || request->client->credentials.uid == owner;
+}
+
+/* The members of a description that are not about what the session records. */
+json_t *request_describe_session(const struct request *request, const struct session *session);

@@ -19,8 +19,7 @@ enum {
 
 struct connection {
 	struct daemon *daemon;
-	int fd;
-	struct ucred peer;
+	struct client client;
 };
 
 static _Atomic int connection_count;
@@ -71,11 +70,10 @@ static bool answer(const struct connection *connection, const char *line, size_t
 	struct error error;
 
 	if (message)
-		return send_reply(connection->fd,
-				  commands_run(connection->daemon, connection->peer.uid,
-					       connection->peer.gid, message));
+		return send_reply(connection->client.fd,
+				  commands_run(connection->daemon, &connection->client, message));
 	fail(&error, "usage", "the request is not JSON: %s", problem.text);
-	return send_reply(connection->fd, commands_refusal(&error));
+	return send_reply(connection->client.fd, commands_refusal(&error));
 }
 
 /* Reads until `input` holds a whole line, and returns its length with the newline, or zero. */
@@ -109,12 +107,12 @@ static void *serve(void *argument)
 	AUTO_FREE struct connection *connection = argument;
 	AUTO_BUFFER struct buffer input = { 0 };
 
-	for (size_t length; (length = read_line(connection->fd, &input)) &&
+	for (size_t length; (length = read_line(connection->client.fd, &input)) &&
 			    answer(connection, input.data, length);) {
 		input.size -= length;
 		memmove(input.data, input.data + length, input.size);
 	}
-	close(connection->fd);
+	close(connection->client.fd);
 	connection_count--;
 	return NULL;
 }
@@ -144,7 +142,7 @@ bool server_accept(struct daemon *daemon, int listener)
 	struct connection *connection = malloc(sizeof(*connection));
 	if (!connection)
 		return false;
-	*connection = (struct connection){ daemon, fd, peer };
+	*connection = (struct connection){ daemon, { { .uid = peer.uid, .gid = peer.gid }, fd } };
 	connection_count++;
 	if (pthread_create(&thread, NULL, serve, connection)) {
 		connection_count--;

@@ -23,38 +23,13 @@ bool check_name(const char *what, const char *name, size_t longest, const char *
 	return true;
 }
 
-struct channel *session_channel(const struct session *session, const char *name)
-{
-	LIST_FOR_EACH(channel, session->channels)
-		if (!strcmp(channel->config.name, name))
-			return channel;
-	return NULL;
-}
-
-void session_note(struct session *session, const char *note)
-{
-	for (size_t i = 0; i < MAX_NOTES; i++)
-		if (!session->notes[i]) {
-			session->notes[i] = strdup(note);
-			return;
-		}
-}
-
-void channel_free(struct channel *channel)
-{
-	while (channel->rules)
-		free(TAKE(channel->rules, channel->rules->next));
-	free(channel);
-}
-
 void session_free(struct session *session)
 {
 	if (session->recorder)
 		recorder_free(session->recorder);
-	while (session->channels)
-		channel_free(TAKE(session->channels, session->channels->next));
-	for (size_t i = 0; i < MAX_NOTES; i++)
-		free(session->notes[i]);
+	selection_free(&session->selection);
+	diagnosis_free(&session->diagnosis);
+	free(session->snapshot_output.path);
 	free(session->output);
 	free(session);
 }

@@ -1,1 +1,1 @@
-rules = static_library('rules', 'glob.c', link_with: base, kwargs: internal)
+rules = static_library('rules', 'glob.c', 'level.c', link_with: base, kwargs: internal)

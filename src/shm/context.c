@@ -19,3 +19,17 @@ const struct context_type *context_find(const char *name)
 			return type;
 	return NULL;
 }
+
+bool context_check(const char *name, struct error *error)
+{
+	return context_find(name) || fail(error, "no-context", "there is no context '%s'", name);
+}
+
+bool context_filter_field(const char *name, struct furrow_field *field)
+{
+	const struct context_type *type = context_find(name);
+
+	if (type)
+		*field = type->field;
+	return type;
+}

@@ -25,7 +25,10 @@ enum {
 	SHM_KIND_PROCESS = 0x72507246, /* "FrPr" */
 };
 
-/* A session's gate. The daemon writes it; applications map it read-only. */
+/*
+ * A session's gate. The daemon writes it; applications map it read-only. The file is locked, as a
+ * process file is, for as long as the daemon lives.
+ */
 
 #define GATE_FILE "gate"
 
@@ -42,6 +45,8 @@ struct shm_gate {
 	/* On a cache line apart from `state`, which every event reads. */
 	_Alignas(128) shared_u32 sleeping;
 	shared_u32 doorbell;
+	/* Goes up, with a wake-up, when a blocking channel gets room or the gate closes. */
+	shared_u32 progress;
 };
 
 /*

@@ -10,8 +10,11 @@ static const struct {
 } bodies[] = {
 	[STATE_SESSION] = { sizeof(struct state_session), -1 },
 	[STATE_CHANNEL] = { sizeof(struct state_channel), -1 },
-	[STATE_CONTEXT] = { sizeof(struct state_context), offsetof(struct state_context, name) },
+	[STATE_CONTEXT] = { 1, 0 },
 	[STATE_RULE] = { sizeof(struct state_rule), offsetof(struct state_rule, pattern) },
+	[STATE_EXCLUSION] = { 1, 0 },
+	[STATE_FILTER] = { 1, -1 },
+	[STATE_TRACK] = { sizeof(struct state_track), -1 },
 };
 
 bool state_begin(struct state_cursor *cursor, const char *data, size_t size)

@@ -25,6 +25,9 @@ enum state_tag {
 	STATE_CHANNEL,
 	STATE_CONTEXT,
 	STATE_RULE,
+	STATE_EXCLUSION, /* Of the rule before it: a pattern. */
+	STATE_FILTER,	 /* Of the rule before it: a program from filter_compile(). */
+	STATE_TRACK,	 /* Before the session's channels. */
 };
 
 /* Its body follows, padded to a multiple of 8. */
@@ -36,19 +39,42 @@ struct state_item {
 struct state_session {
 	uint64_t id; /* In 16 hex digits, the name of its folder. */
 	uint32_t active;
-	uint32_t reserved;
+	uint32_t statedump; /* When this changes, processes describe themselves again. */
 };
+
+enum track_attribute {
+	TRACK_VPID,
+	TRACK_VUID,
+	TRACK_VGID,
+	TRACK_ATTRIBUTES
+};
+
+/* Only processes with one of these values record. Without such an item, all do. */
+struct state_track {
+	uint32_t attribute;
+	uint32_t values[];
+};
+
+enum channel_flag {
+	/* Each process makes rings of its own, named by its token. */
+	CHANNEL_PER_PROCESS = 1,
+	/* The daemon looks by a timer, and writers never wake it. */
+	CHANNEL_POLLED = 2,
+	/* Feeds a trigger: written after all others, and the daemon is woken for each event. */
+	CHANNEL_URGENT = 4,
+};
+
+#define BLOCK_FOR_EVER UINT64_MAX
 
 struct state_channel {
 	uint64_t id;
 	struct ring_geometry geometry;
 	uint32_t cpus; /* How many CPUs can run. */
-	uint32_t reserved;
+	uint32_t flags;
+	uint64_t blocking_timeout_us;
 };
 
-struct state_context {
-	char name[64];
-};
+/* A context's body is its name, as users write it. */
 
 struct state_rule {
 	uint32_t levels; /* One bit for each log level that matches. */

@@ -53,13 +53,12 @@ static struct sink *find_or_add(struct presence *presence, const struct state_se
 	return sink;
 }
 
-static void add_context(struct sink *sink, const struct state_context *context)
+static void add_context(struct sink *sink, const char *name)
 {
-	const struct context_type *type = context_find(context->name);
+	const struct context_type *type = context_find(name);
 
 	if (!type || sink->context_count == MAX_CONTEXTS) {
-		presence_report(sink->presence, "has a libfurrow that lacks the context %s",
-				context->name);
+		presence_report(sink->presence, "has a libfurrow that lacks the context %s", name);
 		return;
 	}
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "base/nearest.h"
 #include "cli/call.h"
-#include "cli/nearest.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 

@@ -6,8 +6,8 @@
 #include "base/buffer.h"
 #include "base/os.h"
 #include "base/units.h"
-#include "daemon/budget.h"
 #include "daemon/commands.h"
+#include "daemon/selection/budget.h"
 #include "shm/ring.h"
 
 #define DEFAULT_CHANNEL "channel0"
@@ -54,7 +54,7 @@ static struct channel *add_channel(struct request *request, const char *name,
 		fail_memory(error);
 		return NULL;
 	}
-	if (session->channel_count == MAX_CHANNELS) {
+	if (session->selection.channel_count == MAX_CHANNELS) {
 		fail(error, "usage", "a session has at most %d channels", MAX_CHANNELS);
 		return NULL;
 	}
@@ -68,8 +68,8 @@ static struct channel *add_channel(struct request *request, const char *name,
 		return NULL;
 	channel->config = config;
 	channel->enabled = true;
-	LIST_APPEND(session->channels, channel);
-	session->channel_count++;
+	LIST_APPEND(session->selection.channels, channel);
+	session->selection.channel_count++;
 	return TAKE(channel, NULL);
 }
 
@@ -81,17 +81,18 @@ struct channel *request_channel(struct request *request, struct error *error)
 	if (!request_text(request, "channel", &name, error))
 		return NULL;
 
-	struct channel *channel = session_channel(session, name ? name : DEFAULT_CHANNEL);
+	struct channel *channel =
+		selection_channel(&session->selection, name ? name : DEFAULT_CHANNEL);
 	if (channel)
 		return channel;
-	if (!name && session->channel_count == 1)
-		return session->channels;
-	if (!name && session->channels) {
+	if (!name && session->selection.channel_count == 1)
+		return session->selection.channels;
+	if (!name && session->selection.channels) {
 		fail(error, "need-channel",
 		     "session %s has several channels; choose one with --channel", session->name);
 		return NULL;
 	}
-	if (name && session->channels)
+	if (name && session->selection.channels)
 		warn_user(request->warnings,
 			  "Session %s had no channel named '%s', so one was made with the default "
 			  "settings.",
@@ -118,7 +119,7 @@ bool command_enable_channel(struct request *request, struct error *error)
 		return false;
 	if (config.switch_timer_us > MAX_TIMER_US)
 		return fail(error, "usage", "a timer's period is at most a year");
-	if (session_channel(request->session, name))
+	if (selection_channel(&request->session->selection, name))
 		return fail(error, "channel-exists", "session %s already has a channel named '%s'",
 			    request->session->name, name);
 	if (shrink)
@@ -182,13 +183,13 @@ bool command_add_context(struct request *request, struct error *error)
 	}
 	if (!request_text(request, "channel", &named, error))
 		return false;
-	if (named && !session_channel(session, named))
+	if (named && !selection_channel(&session->selection, named))
 		return fail(error, "no-channel", "session %s has no channel named '%s'",
 			    session->name, named);
-	if ((named || !session->channels) && !(only = request_channel(request, error)))
+	if ((named || !session->selection.channels) && !(only = request_channel(request, error)))
 		return false;
 
-	LIST_FOR_EACH(channel, session->channels)
+	LIST_FOR_EACH(channel, session->selection.channels)
 		if (!only || channel == only) {
 			changed |= add_contexts(channel, names);
 			json_array_append_new(channels, json_string(channel->config.name));
@@ -197,4 +198,10 @@ bool command_add_context(struct request *request, struct error *error)
 		return fail(error, "context-exists", "that context is already recorded");
 	return request_answer(request, "channels", json_incref(channels), error) &&
 	       request_publish(request, error);
+}
+
+bool command_disable_channel(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'disable-channel' is not built yet");
 }

@@ -1,4 +1,4 @@
-#include "daemon/budget.h"
+#include "daemon/selection/budget.h"
 
 #include <inttypes.h>
 #include <sched.h>

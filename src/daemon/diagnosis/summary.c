@@ -1,10 +1,10 @@
-#include "daemon/summary.h"
+#include "daemon/diagnosis/summary.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/units.h"
-#include "daemon/apps.h"
+#include "daemon/diagnosis/apps.h"
 #include "shm/ring.h"
 
 static json_t *describe_channel(const struct channel *channel)
@@ -31,17 +31,13 @@ static json_t *describe_channel(const struct channel *channel)
 
 json_t *description_of(const struct request *request, const struct session *session)
 {
-	const bool current =
-		daemon_current(request->daemon, request->uid, request->home) == session;
+	AUTO_JSON json_t *description = request_describe_session(request, session);
 	AUTO_JSON json_t *channels = json_array();
 
-	LIST_FOR_EACH(channel, session->channels)
+	LIST_FOR_EACH(channel, session->selection.channels)
 		if (json_array_append_new(channels, describe_channel(channel)))
 			return NULL;
-	return json_pack("{ss sb sb sb ss sI sO}", "name", session->name, "active", session->active,
-			 "current", current, "snapshot", session->snapshot, "output",
-			 session->output, "created", (json_int_t)session->created, "channels",
-			 channels);
+	return json_object_set(description, "channels", channels) ? NULL : json_incref(description);
 }
 
 static void explain_full(const struct channel_config *config, const struct tally *tally, char *text,
@@ -138,7 +134,7 @@ static void survey_app(void *context, const struct app *app)
 
 	if (app_problem(app, problem, sizeof(problem)) && survey->problems++ < MAX_NOTES)
 		warn_user(survey->warnings, "%s", problem);
-	LIST_FOR_EACH(channel, survey->session->channels)
+	LIST_FOR_EACH(channel, survey->session->selection.channels)
 		survey->unrecorded[index++] += app_unrecorded(app, channel->config.id);
 }
 
@@ -159,10 +155,10 @@ json_t *summary_of(struct request *request, struct session *session)
 
 	if (session->was_started)
 		apps_for_each(request->daemon->processes, survey_app, &survey);
-	for (size_t i = 0; i < MAX_NOTES && session->notes[i]; i++)
-		warn_user(request->warnings, "%s", session->notes[i]);
+	for (size_t i = 0; i < MAX_NOTES && session->diagnosis.notes[i]; i++)
+		warn_user(request->warnings, "%s", session->diagnosis.notes[i]);
 
-	LIST_FOR_EACH(channel, session->channels) {
+	LIST_FOR_EACH(channel, session->selection.channels) {
 		json_t *described = json_array_get(json_object_get(summary, "channels"), index);
 		struct tally tally = recorder_tally(session->recorder, channel->config.id);
 		AUTO_JSON json_t *by_cause = json_object();

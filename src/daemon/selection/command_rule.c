@@ -43,3 +43,27 @@ bool command_enable_event(struct request *request, struct error *error)
 	channel->rule_count++;
 	return true;
 }
+
+bool command_disable_event(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'disable-event' is not built yet");
+}
+
+bool command_list_events(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'list-events' is not built yet");
+}
+
+bool command_track(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'track' is not built yet");
+}
+
+bool command_untrack(struct request *request, struct error *error)
+{
+	(void)request;
+	return fail(error, "unsupported", "'untrack' is not built yet");
+}

@@ -1,4 +1,4 @@
-#include "daemon/publish.h"
+#include "daemon/selection/publish.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -27,16 +27,14 @@ static void put_channel(struct buffer *state, const struct channel *channel)
 {
 	const struct state_channel body = { .id = channel->config.id,
 					    .geometry = channel->config.geometry,
-					    .cpus = channel->config.cpus };
+					    .cpus = channel->config.cpus,
+					    .flags = channel->config.flags,
+					    .blocking_timeout_us =
+						    channel->config.blocking_timeout_us };
 
 	put_item(state, STATE_CHANNEL, &body, sizeof(body), NULL);
-	for (size_t i = 0; i < channel->context_count; i++) {
-		struct state_context context = { 0 };
-
-		snprintf(context.name, sizeof(context.name), "%s",
-			 channel->contexts[i]->field.name);
-		put_item(state, STATE_CONTEXT, &context, sizeof(context), NULL);
-	}
+	for (size_t i = 0; i < channel->context_count; i++)
+		put_item(state, STATE_CONTEXT, NULL, 0, channel->contexts[i]->field.name);
 	LIST_FOR_EACH(rule, channel->rules)
 		if (rule->enabled && channel->enabled)
 			put_item(state, STATE_RULE, &(struct state_rule){ .levels = UINT32_MAX },
@@ -50,10 +48,12 @@ bool publish_state(const struct daemon *daemon, struct error *error)
 
 	buffer_append(&state, &header, sizeof(header));
 	LIST_FOR_EACH(session, daemon->sessions) {
-		const struct state_session body = { .id = session->id, .active = session->active };
+		const struct state_session body = { .id = session->id,
+						    .active = session->active,
+						    .statedump = session->statedump };
 
 		put_item(&state, STATE_SESSION, &body, sizeof(body), NULL);
-		LIST_FOR_EACH(channel, session->channels)
+		LIST_FOR_EACH(channel, session->selection.channels)
 			put_channel(&state, channel);
 	}
 	if (state.failed)

@@ -1,4 +1,4 @@
-#include "daemon/apps.h"
+#include "daemon/diagnosis/apps.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -222,8 +222,8 @@ static void sweep_one(void *context, const struct app *app)
 		return;
 	LIST_FOR_EACH(session, daemon->sessions) {
 		if (session->was_started && app_problem(app, problem, sizeof(problem)))
-			session_note(session, problem);
-		LIST_FOR_EACH(channel, session->channels)
+			diagnosis_note(&session->diagnosis, problem);
+		LIST_FOR_EACH(channel, session->selection.channels)
 			channel->unrecorded += app_unrecorded(app, channel->config.id);
 	}
 }

@@ -1,0 +1,3 @@
+#include "cli/command.h"
+
+const struct command doctor_command = { .name = "doctor" };

@@ -1,0 +1,1 @@
+daemon_sources += files('apps.c', 'diagnosis.c', 'summary.c')
