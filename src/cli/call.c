@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/daemon.h"
+#include "cli/document.h"
 #include "cli/terminal.h"
 
 static bool add_keyed_values(const struct call *call, json_t *arguments, struct error *error)
@@ -69,7 +70,10 @@ bool call_present(struct call *call, json_t *result)
 {
 	if (!result)
 		return false;
-	call->command->show(call, result);
+	if (call->command->show)
+		call->command->show(call, result);
+	if (document_is_open())
+		document_add_result(result);
 	call_warn(call);
 	json_decref(result);
 	return true;
@@ -78,7 +82,10 @@ bool call_present(struct call *call, json_t *result)
 void call_report(struct call *call, const struct error *error)
 {
 	call_warn(call);
-	say_error(error);
+	if (document_is_open())
+		document_add_error(error);
+	else
+		say_error(error);
 }
 
 bool call_each(struct call *call, const json_t *items,
@@ -103,6 +110,24 @@ bool call_each(struct call *call, const json_t *items,
 			break;
 	}
 	return !failed;
+}
+
+static bool ask_about_listed(struct call *call, json_t *session, struct error *error)
+{
+	/* Someone else may have destroyed it since it was listed. */
+	return call_present(call, call_ask(call, error, call->command->name, "{ss}", "session",
+					   member_text(session, "name"))) ||
+	       !strcmp(error->code, "no-session");
+}
+
+bool call_every_session(struct call *call, struct error *error)
+{
+	AUTO_JSON json_t *listing = call_ask(call, error, "list", "{}");
+	const json_t *sessions = json_object_get(listing, "sessions");
+
+	if (listing && !json_array_size(sessions))
+		say("No session found, nothing to do.");
+	return listing && call_each(call, sessions, ask_about_listed, error);
 }
 
 void call_end(struct call *call)

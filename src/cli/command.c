@@ -5,17 +5,26 @@
 #include "base/nearest.h"
 #include "cli/terminal.h"
 
-#define UNBUILT_COMMAND(word) (&(const struct command){ .name = (word) })
-
 const struct command *const commands[] = {
 	&record_command,
 	&create_command,
+	&set_session_command,
 	&enable_channel_command,
+	&disable_channel_command,
 	&enable_event_command,
+	&disable_event_command,
 	&add_context_command,
+	&track_command,
+	&untrack_command,
 	&start_command,
 	&stop_command,
 	&snapshot_command,
+	&rotate_command,
+	&enable_rotation_command,
+	&disable_rotation_command,
+	&clear_command,
+	&regenerate_command,
+	&metadata_command,
 	&destroy_command,
 	&list_command,
 	&status_command,
@@ -29,19 +38,15 @@ const struct command *const commands[] = {
 	&doctor_command,
 	&version_command,
 	&help_command,
-	UNBUILT_COMMAND("clear"),
-	UNBUILT_COMMAND("disable-channel"),
-	UNBUILT_COMMAND("disable-event"),
-	UNBUILT_COMMAND("disable-rotation"),
-	UNBUILT_COMMAND("enable-rotation"),
-	UNBUILT_COMMAND("metadata"),
-	UNBUILT_COMMAND("regenerate"),
-	UNBUILT_COMMAND("rotate"),
-	UNBUILT_COMMAND("set-session"),
-	UNBUILT_COMMAND("track"),
-	UNBUILT_COMMAND("untrack"),
 	NULL,
 };
+
+enum delivery command_delivery(const struct command *command)
+{
+	if (command == &record_command)
+		return DELIVERY_ASIDE;
+	return command == &watch_command ? DELIVERY_STREAM : DELIVERY_DOCUMENT;
+}
 
 const struct command *command_find(const char *name, struct error *error)
 {

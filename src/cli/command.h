@@ -24,6 +24,8 @@ enum kind {
 	KIND_SIZE,     /* Bytes. */
 	KIND_DURATION, /* Microseconds. */
 	KIND_COUNT,    /* A whole number. */
+	KIND_TIMEOUT,  /* Microseconds, or -1 for `inf`. */
+	KIND_LEVEL,    /* The number of a log level. */
 	KIND_REST,     /* An operand that ends the options; its words are in `call->rest`. */
 	KIND_UNBUILT,  /* LTTng has it, and furrow refuses it by name. */
 };
@@ -41,6 +43,8 @@ struct parameter {
 	int choice;
 	/* It must be given, or another row of its choice. */
 	bool required;
+	/* A list that may be given without a value, and is then empty. */
+	bool optional;
 };
 
 #define UNBUILT(long_name, short_name) \
@@ -75,9 +79,9 @@ struct command {
 	const char *example; /* What follows the program's name. */
 	const struct parameter *parameters;
 	size_t parameter_count;
-	/* Does the work, and hands each result to `call_present`. Null if not built yet. */
+	/* Does the work, and hands each result to `call_present`. */
 	bool (*run)(struct call *call, struct error *error);
-	/* Says one result in words. */
+	/* Says one result in words. With --json, only its warnings are kept. */
 	void (*show)(const struct call *call, const json_t *result);
 	bool starts_daemon;
 };
@@ -89,6 +93,8 @@ struct call {
 	json_t *values[MAX_PARAMETERS];
 	char **rest;
 	bool wants_help;
+	bool wants_options;
+	bool wants_json;
 	bool no_sessiond;
 	struct control control;
 	/* The exit status, if it is not the one that success or the error implies. */
@@ -105,7 +111,19 @@ extern const struct command add_context_command, create_command, destroy_command
 	enable_channel_command, enable_event_command, help_command, list_command, record_command,
 	snapshot_command, start_command, status_command, stop_command, version_command,
 	view_command, save_command, load_command, add_trigger_command, list_triggers_command,
-	remove_trigger_command, watch_command, doctor_command;
+	remove_trigger_command, watch_command, doctor_command, clear_command,
+	disable_channel_command, disable_event_command, disable_rotation_command,
+	enable_rotation_command, metadata_command, regenerate_command, rotate_command,
+	set_session_command, track_command, untrack_command;
+
+/* How a command's JSON reaches the user. */
+enum delivery {
+	DELIVERY_DOCUMENT, /* One document on standard output. */
+	DELIVERY_ASIDE,	   /* On standard error, because standard output is another program's. */
+	DELIVERY_STREAM,   /* A line for each result, as it comes. */
+};
+
+enum delivery command_delivery(const struct command *command);
 
 /* Refuses a command that is unknown or not built yet. */
 const struct command *command_find(const char *name, struct error *error);

@@ -103,6 +103,13 @@ static bool start_daemon(const char *rundir, struct error *error)
 	       daemon_fail_to_start(log, status, error);
 }
 
+static bool prefers_system_daemon(void)
+{
+	const char *chosen = secure_getenv("FURROW_RUNDIR");
+
+	return geteuid() != 0 && !(chosen && *chosen);
+}
+
 bool daemon_connect(struct control *control, bool start, struct error *error)
 {
 	const uint64_t deadline = os_monotonic_ns() + RACE_SECONDS * NS_PER_S;
@@ -110,6 +117,13 @@ bool daemon_connect(struct control *control, bool start, struct error *error)
 
 	if (!platform_check(error) || !rundir_path(rundir, error))
 		return false;
+	if (prefers_system_daemon()) {
+		if (control_connect(control, RUNDIR_SYSTEM, error))
+			return true;
+		/* A frozen daemon still has this user's sessions; another would hide them. */
+		if (!strcmp(error->code, "timeout"))
+			return false;
+	}
 
 	/* Another daemon may not listen yet, or may be ending; so try both steps again. */
 	for (unsigned attempt = 0; !control_connect(control, rundir, error); attempt++) {

@@ -21,5 +21,8 @@ int daemon_log_open(struct error *error);
 /* Says why a daemon ended with `status` before it was ready. Returns false. */
 bool daemon_fail_to_start(int log, int status, struct error *error);
 
-/* Connects to this user's daemon. With `start`, it starts one if none runs. */
+/*
+ * Connects to root's daemon if that admits this user and FURROW_RUNDIR is not set, and otherwise to
+ * the user's own. With `start`, it starts the user's own if none runs.
+ */
 bool daemon_connect(struct control *control, bool start, struct error *error);

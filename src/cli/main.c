@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/document.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "cli/usage.h"
@@ -15,6 +16,7 @@ enum {
 	NO_SESSIOND,
 	QUIET,
 	VERSION,
+	LIST_COMMANDS,
 	COMMAND
 };
 
@@ -23,9 +25,10 @@ static const struct parameter parameters[] = {
 			  .help = "Never start a daemon, and fail without one" },
 	[QUIET] = { "quiet", 'q', .help = "Print only errors" },
 	[VERSION] = { "version", 'V', .help = "Show the version" },
+	[LIST_COMMANDS] = { "list-commands", .help = "Print the name of each command" },
 	[COMMAND] = { .kind = KIND_REST, .placeholder = "COMMAND" },
-	UNBUILT("group", 'g'),
-	UNBUILT("list-commands", 0),
+	{ "group", 'g', KIND_TEXT, "GROUP",
+	  .help = "Has no effect: the daemon chooses the tracing group" },
 	UNBUILT("mi", 'm'),
 	UNBUILT("relayd-path", 0),
 	UNBUILT("sessiond-path", 0),
@@ -47,28 +50,77 @@ static bool occupy_standard_descriptors(struct error *error)
 	return true;
 }
 
-static bool run(struct call *global, struct call *call, char **words, struct error *error)
+static bool wants_explanation(const struct call *call)
 {
-	if (!occupy_standard_descriptors(error) || !options_parse(global, words, error))
+	return call->wants_help || call->wants_options;
+}
+
+static bool parse(struct call *global, struct call *call, char **words, struct error *error)
+{
+	if (!options_parse(global, words, error))
 		return false;
-	if (global->wants_help)
-		return usage_show(&program, error);
+	if (wants_explanation(global) || global->values[LIST_COMMANDS])
+		return true;
 	if (global->values[VERSION]) {
 		call->command = &version_command;
-		return call->command->run(call, error);
+		return true;
 	}
 	if (!global->rest)
-		return usage_show(&program, error) && fail(error, "usage", "COMMAND is missing");
-
+		return true;
 	call->command = command_find(global->rest[0], error);
 	call->no_sessiond = global->values[NO_SESSIOND];
-	if (!call->command || !options_parse(call, global->rest, error))
-		return false;
-	if (call->wants_help)
+	return call->command && options_parse(call, global->rest, error);
+}
+
+/* For a command line that was not read to its end. */
+static bool mentions_json(char **words)
+{
+	for (; *words && strcmp(*words, "--") != 0; words++)
+		if (!strcmp(*words, "--json"))
+			return true;
+	return false;
+}
+
+static bool explain(const struct call *call, struct error *error)
+{
+	if (call->wants_help || document_is_open())
 		return usage_show(call->command, error);
+	if (call->wants_options)
+		usage_list_options(call->command);
+	else
+		usage_list_commands();
+	return true;
+}
+
+static bool run(struct call *global, struct call *call, char **words, struct error *error)
+{
+	if (!occupy_standard_descriptors(error))
+		return false;
+
+	const bool parsed = parse(global, call, words, error);
+	const bool explains = parsed && (wants_explanation(global) || wants_explanation(call) ||
+					 global->values[LIST_COMMANDS]);
+	const bool json = global->wants_json || call->wants_json ||
+			  ((!parsed || explains) && mentions_json(words));
+
+	if ((json && !document_open(explains ? &help_command : call->command, error)) || !parsed)
+		return false;
+	if (explains)
+		return explain(call->command ? call : global, error);
+	if (!call->command)
+		return (json || usage_show(&program, error)) &&
+		       fail(error, "usage", "COMMAND is missing");
 	if (global->values[QUIET])
 		terminal_be_quiet();
 	return call->command->run(call, error);
+}
+
+/* Every failure ends here, and gets its exit status here. */
+static void report_failure(struct call *call, const struct error *error)
+{
+	call_report(call, error);
+	if (!call->status)
+		call->status = strcmp(error->code, ERROR_SYNTAX) ? STATUS_FAILED : STATUS_SYNTAX;
 }
 
 int main(int count, char **words)
@@ -79,13 +131,11 @@ int main(int count, char **words)
 
 	if (count < 1)
 		return STATUS_SYNTAX;
-	if (!run(&global, &call, words, &error) || !terminal_flush(&error)) {
-		call_report(&call, &error);
-		if (!call.status)
-			call.status =
-				strcmp(error.code, ERROR_SYNTAX) ? STATUS_FAILED : STATUS_SYNTAX;
-	}
+	if (!run(&global, &call, words, &error) || !terminal_flush(&error))
+		report_failure(&call, &error);
 	call_end(&call);
 	call_end(&global);
+	if (document_is_open() && !document_close(call.status, &error))
+		report_failure(&call, &error);
 	return call.status;
 }

@@ -10,18 +10,20 @@
 #include "base/units.h"
 #include "cli/paths.h"
 #include "cli/terminal.h"
+#include "rules/level.h"
 
 /* What getopt_long returns, other than letters. */
 enum {
 	FOUND_OPERAND = 1,
 	FOUND_HELP = 256,
 	FOUND_LIST_OPTIONS,
+	FOUND_JSON,
 	FOUND_FIRST_ROW
 };
 
 struct grammar {
-	struct option names[MAX_PARAMETERS + 3];
-	char letters[2 * MAX_PARAMETERS + 4];
+	struct option names[MAX_PARAMETERS + 4];
+	char letters[3 * MAX_PARAMETERS + 4];
 };
 
 struct label {
@@ -54,11 +56,12 @@ static void build_grammar(const struct command *command, struct grammar *grammar
 
 	*name++ = (struct option){ "help", no_argument, NULL, FOUND_HELP };
 	*name++ = (struct option){ "list-options", no_argument, NULL, FOUND_LIST_OPTIONS };
+	*name++ = (struct option){ "json", no_argument, NULL, FOUND_JSON };
 	for (size_t i = 0; i < command->parameter_count; i++) {
 		const struct parameter *row = &command->parameters[i];
 		int argument = row->kind == KIND_FLAG ? no_argument : required_argument;
 
-		if (row->kind == KIND_UNBUILT)
+		if (row->kind == KIND_UNBUILT || row->optional)
 			argument = optional_argument;
 		if (row->name)
 			*name++ = (struct option){ row->name, argument, NULL,
@@ -67,6 +70,8 @@ static void build_grammar(const struct command *command, struct grammar *grammar
 			*letter++ = row->letter;
 		if (row->letter && argument == required_argument)
 			*letter++ = ':';
+		if (row->letter && row->optional)
+			letter = stpcpy(letter, "::");
 	}
 }
 
@@ -140,12 +145,35 @@ static bool append_items(json_t *list, const char *text, struct error *error)
 	return json_array_size(list) > before || fail(error, "usage", "'%s' names nothing", text);
 }
 
+static bool parse_timeout(const char *text, uint64_t *microseconds, struct error *error)
+{
+	if (!strcasecmp(text, "inf") || !strcasecmp(text, "infinite") || !strcmp(text, "-1")) {
+		*microseconds = UINT64_MAX;
+		return true;
+	}
+	if (parse_duration(text, microseconds, error))
+		return true;
+
+	const struct error cause = *error;
+	return fail(error, cause.code, "%s, or give inf", cause.message);
+}
+
+static bool parse_level(const char *text, uint64_t *number, struct error *error)
+{
+	int level;
+
+	if (!level_parse(text, &level, error))
+		return false;
+	*number = (uint64_t)level;
+	return true;
+}
+
 static bool convert(enum kind kind, const char *text, json_t **value, struct error *error)
 {
 	static bool (*const parsers[KIND_UNBUILT + 1])(const char *, uint64_t *, struct error *) = {
-		[KIND_SIZE] = parse_size,
-		[KIND_DURATION] = parse_duration,
-		[KIND_COUNT] = parse_count,
+		[KIND_SIZE] = parse_size,   [KIND_DURATION] = parse_duration,
+		[KIND_COUNT] = parse_count, [KIND_TIMEOUT] = parse_timeout,
+		[KIND_LEVEL] = parse_level,
 	};
 	char path[PATH_MAX];
 	uint64_t number;
@@ -180,6 +208,26 @@ static bool take(struct call *call, const struct parameter *row, const char *tex
 		return fail(error, "unsupported", "the option --%s is not built yet", row->name);
 	return convert(row->kind, text, &call->values[row - call->command->parameters], &cause) ||
 	       fail(error, cause.code, "%s: %s", label_of(row).text, cause.message);
+}
+
+/* `word` is the last one that getopt_long read, and `by_letter` tells -s from --session. */
+static bool take_option(struct call *call, const struct parameter *row, bool by_letter, char **word,
+			struct error *error)
+{
+	json_t **value = &call->values[row - call->command->parameters];
+	const char *text = optarg ? optarg : "";
+
+	if (row->optional && !optarg) {
+		/* As in LTTng, the next word is the value unless it is an option. */
+		if (!word[1] || *word[1] == '-')
+			return *value || (*value = json_array()) || fail_memory(error);
+		optind++;
+		return take(call, row, word[1], error);
+	}
+	/* LTTng reads -s=NAME as -s NAME. */
+	if (by_letter && text != *word && *text == '=')
+		text++;
+	return take(call, row, text, error);
 }
 
 static bool take_operand(struct call *call, char **word, struct error *error)
@@ -242,9 +290,14 @@ bool options_parse(struct call *call, char **words, struct error *error)
 			call->wants_help = true;
 			return true;
 		}
-		if (found == FOUND_LIST_OPTIONS)
-			return fail(error, "unsupported",
-				    "the option --list-options is not built yet");
+		if (found == FOUND_LIST_OPTIONS) {
+			call->wants_options = true;
+			return true;
+		}
+		if (found == FOUND_JSON) {
+			call->wants_json = true;
+			continue;
+		}
 		if (found == FOUND_OPERAND) {
 			if (!take_operand(call, word, error))
 				return false;
@@ -252,12 +305,7 @@ bool options_parse(struct call *call, char **words, struct error *error)
 		}
 		if (!row)
 			return refuse_option(command, &grammar, found, *word, error);
-
-		/* LTTng reads -s=NAME as -s NAME. */
-		const char *text = optarg ? optarg : "";
-		if (found == row->letter && text != *word && *text == '=')
-			text++;
-		if (!take(call, row, text, error))
+		if (!take_option(call, row, found == row->letter, word, error))
 			return false;
 	}
 	for (int i = optind; i < count && !call->rest; i++)
@@ -267,4 +315,19 @@ bool options_parse(struct call *call, char **words, struct error *error)
 		if (!validate(call, i, error))
 			return false;
 	return true;
+}
+
+int option_word(const struct call *call, size_t row, const char *const *words, struct error *error)
+{
+	const char *word = option_text(call, row);
+	struct nearest nearest = { .word = word };
+
+	for (int i = 0; words[i]; i++) {
+		if (!strcasecmp(words[i], word))
+			return i;
+		nearest_consider(&nearest, words[i]);
+	}
+	fail(error, ERROR_SYNTAX, "unknown action '%.100s'; did you mean '%s'?", word,
+	     nearest.name ? nearest.name : words[0]);
+	return -1;
 }

@@ -3,7 +3,28 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "cli/terminal.h"
+#include "rules/level.h"
+
+static const struct cause {
+	const char *key;
+	const char *words;
+} causes[] = {
+	{ "ring_full", "the ring was full" },
+	{ "too_large", "too large for a sub-buffer" },
+	{ "no_memory", "no memory for a ring" },
+	{ "damaged", "the ring was damaged" },
+	{ "output", "the trace could not be written" },
+};
+
+static const char *cause_words(const char *key)
+{
+	for (size_t i = 0; i < COUNT_OF(causes); i++)
+		if (!strcmp(causes[i].key, key))
+			return causes[i].words;
+	return key;
+}
 
 struct summary_text summary_counts(const json_t *summary)
 {
@@ -32,11 +53,66 @@ void summary_show_output(const json_t *summary)
 		    member_text(summary, "output"));
 }
 
+void summary_show_snapshot_output(const char *indent, const json_t *output)
+{
+	char limit[48] = "";
+
+	if (member_number(output, "max_size"))
+		snprintf(limit, sizeof(limit), " (max size: %lld bytes)",
+			 member_number(output, "max_size"));
+	if (json_is_object(output))
+		say("%s[%lld] %s: %s%s", indent, member_number(output, "id"),
+		    member_text(output, "name"), member_text(output, "path"), limit);
+	else
+		say("%sNone", indent);
+}
+
+void summary_show_chunk(const json_t *reply)
+{
+	if (*member_text(reply, "path"))
+		say("Trace chunk archive for session %s is now readable at %s",
+		    member_text(reply, "session"), member_text(reply, "path"));
+}
+
+void summary_show_losses(const json_t *summary)
+{
+	const json_t *channel;
+	const char *cause;
+	json_t *count;
+	size_t i;
+
+	json_array_foreach(json_object_get(summary, "channels"), i, channel)
+		json_object_foreach(json_object_get(channel, "lost_by_cause"), cause, count)
+			if (json_integer_value(count))
+				say("  Channel %s lost %lld: %s", member_text(channel, "name"),
+				    json_integer_value(count), cause_words(cause));
+}
+
+static void show_schedules(const json_t *summary)
+{
+	const json_t *rotation = json_object_get(summary, "rotation");
+	const json_int_t timer = member_number(rotation, "timer"),
+			 size = member_number(rotation, "size");
+
+	if (!timer && !size)
+		return;
+	say_blank_line();
+	say("Automatic rotation schedules:");
+	if (timer)
+		say("    timer period: %lld us", timer);
+	if (size)
+		say("    size threshold: %lld bytes", size);
+}
+
 void summary_show_heading(const json_t *summary)
 {
 	say("Recording session %s: [%s]", member_text(summary, "name"),
 	    summary_state(summary).text);
 	summary_show_output(summary);
+	if (json_is_object(json_object_get(summary, "snapshot_output")))
+		summary_show_snapshot_output("      ", json_object_get(summary, "snapshot_output"));
+	say("    %s", summary_counts(summary).text);
+	show_schedules(summary);
 }
 
 static const char *enabled_text(const json_t *object)
@@ -44,9 +120,43 @@ static const char *enabled_text(const json_t *object)
 	return member_flag(object, "enabled") ? "enabled" : "disabled";
 }
 
+/* Appends `prefix`, and the strings or numbers of a list with `separator` between them. */
+static void join(struct buffer *line, const char *prefix, const json_t *list, const char *separator)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(list, i, item) {
+		buffer_printf(line, "%s", i ? separator : prefix);
+		if (json_is_string(item))
+			buffer_printf(line, "%s", json_string_value(item));
+		else
+			buffer_printf(line, "%lld", json_integer_value(item));
+	}
+}
+
+static void say_buffer(const struct buffer *line)
+{
+	say("%s%s", line->data ? line->data : "", line->failed ? "[out of memory]" : "");
+}
+
+static void show_period(const char *label, json_int_t microseconds, const char *zero)
+{
+	if (microseconds > 0)
+		say("      %-17s %lld us", label, microseconds);
+	else
+		say("      %-17s %s", label, microseconds ? "infinite" : zero);
+}
+
+static bool is_per_process(const json_t *channel)
+{
+	return !strcmp(member_text(channel, "buffers"), "pid");
+}
+
 static void show_attributes(const json_t *channel)
 {
-	const json_int_t timer = member_number(channel, "switch_timer");
+	const json_int_t file_size = member_number(channel, "tracefile_size");
+	const json_int_t file_count = member_number(channel, "tracefile_count");
 	const json_t *context;
 	size_t i;
 
@@ -55,10 +165,20 @@ static void show_attributes(const json_t *channel)
 	    member_flag(channel, "overwrite") ? "overwrite" : "discard");
 	say("      Sub-buffer size:  %lld bytes", member_number(channel, "subbuf_size"));
 	say("      Sub-buffer count: %lld", member_number(channel, "num_subbuf"));
-	if (timer)
-		say("      Switch timer:     %lld us", timer);
+	show_period("Switch timer:", member_number(channel, "switch_timer"), "default");
+	show_period("Read timer:", member_number(channel, "read_timer"), "inactive");
+	show_period("Monitor timer:", member_number(channel, "monitor_timer"), "inactive");
+	show_period("Blocking timeout:", member_number(channel, "blocking_timeout"), "0 us");
+	if (file_size && !file_count)
+		say("      Trace file count: unlimited");
 	else
-		say("      Switch timer:     default");
+		say("      Trace file count: %lld per stream", LARGER(file_count, 1));
+	if (file_size)
+		say("      Trace file size:  %lld bytes", file_size);
+	else
+		say("      Trace file size:  unlimited");
+	say("      Output mode:      mmap");
+	say("      Buffers:          %s", is_per_process(channel) ? "per-process" : "per-user");
 	json_array_foreach(json_object_get(channel, "contexts"), i, context)
 		if (json_is_string(context))
 			say("      Context:          %s", json_string_value(context));
@@ -74,9 +194,54 @@ static void show_statistics(const json_t *channel)
 	say("      Discarded events: %lld", member_number(channel, "lost"));
 	json_object_foreach(json_object_get(channel, "lost_by_cause"), cause, count)
 		if (json_integer_value(count))
-			say("        %s: %lld", cause, json_integer_value(count));
+			say("        %s: %lld", cause_words(cause), json_integer_value(count));
 	if (member_flag(channel, "overwrite"))
 		say("      Lost packets:     %lld", member_number(channel, "overwritten_blocks"));
+}
+
+static void show_rule(const json_t *rule)
+{
+	const json_t *level = json_object_get(rule, "level"),
+		     *exclusions = json_object_get(rule, "exclusions");
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_printf(&line, "      %s", member_text(rule, "pattern"));
+	if (json_is_integer(level))
+		buffer_printf(&line, " (loglevel %s TRACE_%s (%lld))",
+			      member_flag(rule, "level_only") ? "==" : "<=",
+			      level_name((int)json_integer_value(level)),
+			      json_integer_value(level));
+	buffer_printf(&line, " (type: tracepoint) [%s]", enabled_text(rule));
+	join(&line, " [exclusions: ", exclusions, ",");
+	if (json_array_size(exclusions))
+		buffer_printf(&line, "]");
+	if (*member_text(rule, "filter"))
+		buffer_printf(&line, " [filter: '%s']", member_text(rule, "filter"));
+	say_buffer(&line);
+}
+
+static void show_tracked(const char *label, const json_t *summary, const char *attribute)
+{
+	const json_t *values = json_object_get(json_object_get(summary, "tracked"), attribute);
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	buffer_printf(&line, "  %-22s", label);
+	join(&line, "", values, ", ");
+	if (!json_array_size(values))
+		buffer_printf(&line, "%s", json_is_array(values) ? "none" : "all");
+	say_buffer(&line);
+}
+
+static const char *buffering_scheme(const json_t *channels)
+{
+	size_t i, per_process = 0;
+	const json_t *channel;
+
+	json_array_foreach(channels, i, channel)
+		per_process += is_per_process(channel);
+	if (!per_process)
+		return "per-user";
+	return per_process == json_array_size(channels) ? "per-process" : "by channel";
 }
 
 static void show_channel(const json_t *channel)
@@ -92,8 +257,7 @@ static void show_channel(const json_t *channel)
 	say_blank_line();
 	say("    Recording event rules:");
 	json_array_foreach(rules, i, rule)
-		say("      %s (type: tracepoint) [%s]", member_text(rule, "pattern"),
-		    enabled_text(rule));
+		show_rule(rule);
 	if (!json_array_size(rules))
 		say("      None");
 	say_blank_line();
@@ -105,13 +269,17 @@ void summary_show(const json_t *summary, const char *only_channel)
 	size_t i;
 
 	summary_show_heading(summary);
-	say("    %s", summary_counts(summary).text);
 	if (!json_array_size(channels))
 		return;
 	say_blank_line();
 	say("=== Domain: User space ===");
 	say_blank_line();
-	say("Buffering scheme: per-user");
+	say("Buffering scheme: %s", buffering_scheme(channels));
+	say_blank_line();
+	say("Tracked process attributes");
+	show_tracked("Virtual process IDs:", summary, "vpid");
+	show_tracked("Virtual user IDs:", summary, "vuid");
+	show_tracked("Virtual group IDs:", summary, "vgid");
 	say_blank_line();
 	say("Channels:");
 	say("-------------");

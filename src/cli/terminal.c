@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/util.h"
 
 static bool quiet;
+static void (*diversion)(const char *text);
 
 const char *program_name(void)
 {
@@ -17,6 +17,11 @@ const char *program_name(void)
 void terminal_be_quiet(void)
 {
 	quiet = true;
+}
+
+void terminal_divert(void (*take_warning)(const char *text))
+{
+	diversion = take_warning;
 }
 
 /* The bytes of the first character, or zero if a terminal might do more than show it. */
@@ -41,19 +46,25 @@ static size_t printable_length(const unsigned char *text)
 	return valid && !reorders ? length : 0;
 }
 
+void terminal_escape(struct buffer *line, const char *text)
+{
+	while (*text) {
+		const size_t length = printable_length((const unsigned char *)text);
+
+		if (length)
+			buffer_append(line, text, length);
+		else
+			buffer_printf(line, "\\x%02x", (unsigned char)*text);
+		text += LARGER(length, 1);
+	}
+}
+
 static void write_line(FILE *stream, const char *prefix, const char *text)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
 
-	while (text && *text) {
-		const size_t length = printable_length((const unsigned char *)text);
-
-		if (length)
-			buffer_append(&line, text, length);
-		else
-			buffer_printf(&line, "\\x%02x", (unsigned char)*text);
-		text += LARGER(length, 1);
-	}
+	if (text)
+		terminal_escape(&line, text);
 	/* Keeps the order of lines when both streams go to one file. */
 	if (stream == stderr)
 		fflush(stdout);
@@ -66,7 +77,7 @@ write_formatted(FILE *stream, const char *prefix, const char *format, va_list ar
 {
 	char *text;
 
-	if (quiet)
+	if (quiet || diversion)
 		return;
 	if (vasprintf(&text, format, arguments) < 0)
 		text = NULL;
@@ -102,13 +113,30 @@ void say_warning(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	write_formatted(stderr, "Warning: ", format, arguments);
+	if (diversion) {
+		char *text;
+
+		if (vasprintf(&text, format, arguments) < 0)
+			text = NULL;
+		diversion(text ? text : "[out of memory]");
+		free(text);
+	} else {
+		write_formatted(stderr, "Warning: ", format, arguments);
+	}
 	va_end(arguments);
 }
 
 void say_error(const struct error *error)
 {
-	write_line(stderr, "Error: ", error->message);
+	const bool has_lines = !strcmp(error->code, "filter");
+	struct error copy = *error;
+	const char *prefix = "Error: ";
+
+	/* An escaped tab would move what follows it away from the caret. */
+	for (char *tab = copy.message; has_lines && (tab = strpbrk(tab, "\t\r"));)
+		*tab = ' ';
+	for (char *rest = copy.message; rest; prefix = "       ")
+		write_line(stderr, prefix, strsep(&rest, has_lines ? "\n" : ""));
 }
 
 bool terminal_flush(struct error *error)

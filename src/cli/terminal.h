@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* The name that the program was called by. */
@@ -12,6 +13,12 @@ const char *program_name(void);
 /* From now on, only errors are written. */
 void terminal_be_quiet(void);
 
+/* Until it is called with null, `take_warning` gets the warnings, and only errors are written. */
+void terminal_divert(void (*take_warning)(const char *text));
+
+/* Appends text as a line would show it. */
+void terminal_escape(struct buffer *line, const char *text);
+
 /* To standard output. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_blank_line(void);
@@ -19,6 +26,8 @@ void say_blank_line(void);
 /* To standard error. */
 void say_aside(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Only a filter's error keeps its lines, which are indented alike so that its caret lines up. */
 void say_error(const struct error *error);
 
 /* Fails if standard output did not take everything. */

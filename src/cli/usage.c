@@ -3,11 +3,55 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "cli/document.h"
 #include "cli/terminal.h"
 
 enum {
-	HELP_COLUMN = 28
+	HELP_COLUMN = 30
 };
+
+static const struct parameter common[] = {
+	{ "json", .help = "Print the outcome as JSON" },
+	{ "help", 'h', .help = "Show this help" },
+};
+
+/* A command's own rows, then those that all have, then null. */
+static const struct parameter *row_at(const struct command *command, size_t index)
+{
+	if (index < command->parameter_count)
+		return &command->parameters[index];
+	index -= command->parameter_count;
+	return index < COUNT_OF(common) ? &common[index] : NULL;
+}
+
+static bool is_option(const struct parameter *row)
+{
+	return row->name && row->kind != KIND_UNBUILT;
+}
+
+static bool describe(const struct command *command, struct error *error)
+{
+	AUTO_JSON json_t *result =
+		json_pack("{ss? ss ss s[] s[]}", "name", command->name, "summary", command->summary,
+			  "example", command->example, "options", "commands");
+	const struct parameter *row;
+	bool failed = !result;
+
+	for (size_t i = 0; (row = row_at(command, i)); i++)
+		if (is_option(row))
+			failed |= json_array_append_new(json_object_get(result, "options"),
+							json_pack("{ss ss? ss?}", "name", row->name,
+								  "value", row->placeholder, "help",
+								  row->help)) != 0;
+	for (const struct command *const *each = commands; command == &program && *each; each++)
+		if ((*each)->run)
+			failed |= json_array_append_new(json_object_get(result, "commands"),
+							json_string((*each)->name)) != 0;
+	if (failed)
+		return fail_memory(error);
+	document_add_result(result);
+	return true;
+}
 
 static bool show_synopsis(const struct command *command, struct error *error)
 {
@@ -48,8 +92,9 @@ static void show_parameter(const struct parameter *row)
 	if (row->kind == KIND_UNBUILT || !row->help)
 		return;
 	if (row->name)
-		snprintf(form, sizeof(form), "%3s --%s%s%s", row->letter ? letter : "", row->name,
-			 row->placeholder ? "=" : "", row->placeholder ? row->placeholder : "");
+		snprintf(form, sizeof(form), "%3s --%s%s%s%s%s", row->letter ? letter : "",
+			 row->name, row->optional ? "[" : "", row->placeholder ? "=" : "",
+			 row->placeholder ? row->placeholder : "", row->optional ? ",...]" : "");
 	else
 		snprintf(form, sizeof(form), "%s", row->placeholder);
 	say("  %-*s %s", HELP_COLUMN, form, row->help);
@@ -57,6 +102,8 @@ static void show_parameter(const struct parameter *row)
 
 bool usage_show(const struct command *command, struct error *error)
 {
+	if (document_is_open())
+		return describe(command, error);
 	if (!show_synopsis(command, error))
 		return false;
 	say_blank_line();
@@ -70,11 +117,29 @@ bool usage_show(const struct command *command, struct error *error)
 		say_blank_line();
 		say("Options:");
 	}
-	for (size_t i = 0; i < command->parameter_count; i++)
-		show_parameter(&command->parameters[i]);
-	show_parameter(&(struct parameter){ "help", 'h', .help = "Show this help" });
+	for (size_t i = 0; row_at(command, i); i++)
+		show_parameter(row_at(command, i));
 	say_blank_line();
 	say("Example:");
 	say("  %s %s", program_name(), command->example);
 	return true;
+}
+
+void usage_list_options(const struct command *command)
+{
+	const struct parameter *row;
+
+	for (size_t i = 0; (row = row_at(command, i)); i++) {
+		if (is_option(row))
+			say("--%s", row->name);
+		if (is_option(row) && row->letter)
+			say("-%c", row->letter);
+	}
+}
+
+void usage_list_commands(void)
+{
+	for (const struct command *const *each = commands; *each; each++)
+		if ((*each)->run)
+			say("%s", (*each)->name);
 }

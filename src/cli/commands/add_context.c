@@ -4,22 +4,25 @@
 #include "cli/call.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "shm/context.h"
 
 enum {
 	TYPES,
+	LIST,
+	USERSPACE,
 	CHANNEL
 };
 
 static const struct parameter parameters[] = {
-	[TYPES] = { "type", 't', KIND_LIST, "TYPE", "vpid, vtid or procname; may be repeated",
-		    .required = true },
+	[TYPES] = { "type", 't', KIND_LIST, "TYPE", "A context, such as vpid; may be repeated",
+		    .choice = 1, .required = true },
+	[LIST] = { "list", .help = "Print the name of each context", .choice = 1 },
+	[USERSPACE] = { "userspace", 'u', .help = "The user-space domain; needed with --type" },
 	[CHANNEL] = { "channel", 'c', KIND_TEXT, "CHANNEL", "The channel (default: all)",
 		      .key = "channel" },
-	USERSPACE_OPTION,
 	SESSION_OPTION,
 	UNBUILT("jul", 'j'),
 	UNBUILT("kernel", 'k'),
-	UNBUILT("list", 0),
 	UNBUILT("log4j", 'l'),
 };
 
@@ -36,25 +39,46 @@ static bool add(struct call *call, json_t *type, struct error *error)
 					   json_string_nocheck(name)));
 }
 
+static bool list(struct call *call, struct error *error)
+{
+	AUTO_JSON json_t *names = json_array();
+
+	for (const struct context_type *type = context_types; type->field.name; type++)
+		if (json_array_append_new(names, json_string(type->field.name)))
+			return fail_memory(error);
+	return call_present(call, json_pack("{sO}", "contexts", names)) || fail_memory(error);
+}
+
 static bool run(struct call *call, struct error *error)
 {
+	if (call->values[LIST])
+		return list(call, error);
+	if (!call->values[USERSPACE])
+		return fail(error, "usage", "--userspace is missing; see '%s add-context --help'",
+			    program_name());
 	return call_each(call, call->values[TYPES], add, error);
 }
 
 static void show(const struct call *call, const json_t *result)
 {
-	const char *name =
-		json_string_value(json_array_get(json_object_get(result, "contexts"), 0));
+	const json_t *context;
+	size_t i;
 
-	if (call->values[CHANNEL])
-		say("ust context %s added to channel %s", name, option_text(call, CHANNEL));
-	else
-		say("ust context %s added to all channels", name);
+	json_array_foreach(json_object_get(result, "contexts"), i, context) {
+		const char *name = json_string_value(context);
+
+		if (call->values[LIST])
+			say("%s", name);
+		else if (call->values[CHANNEL])
+			say("ust context %s added to channel %s", name, option_text(call, CHANNEL));
+		else
+			say("ust context %s added to all channels", name);
+	}
 }
 
 const struct command add_context_command = {
 	.name = "add-context",
-	.summary = "Record who emitted each event",
+	.summary = "Record more with each event, such as who emitted it",
 	.example = "add-context --userspace --type=vpid --type=procname",
 	PARAMETERS(parameters),
 	.run = run,

@@ -1,8 +1,14 @@
+#include <strings.h>
+
 #include "cli/call.h"
+#include "cli/options.h"
 #include "cli/terminal.h"
 
 enum {
 	CHANNELS,
+	BUFFERS_UID,
+	BUFFERS_PID,
+	OUTPUT,
 	DISCARD
 };
 
@@ -11,6 +17,11 @@ static const struct parameter parameters[] = {
 		       .placeholder = "CHANNEL",
 		       .help = "The channel's name",
 		       .required = true },
+	[BUFFERS_UID] = { "buffers-uid", .help = "Share rings between a user's processes (default)",
+			  .choice = 2 },
+	[BUFFERS_PID] = { "buffers-pid", .help = "Give each process its own rings", .choice = 2 },
+	[OUTPUT] = { "output", 0, KIND_TEXT, "TYPE",
+		     .help = "'mmap', the only type in user space" },
 	[DISCARD] = { "discard", .help = "When a ring is full, drop and count new events (default)",
 		      .choice = 1 },
 	{ "overwrite", .help = "Overwrite the oldest instead (default with --snapshot)",
@@ -21,29 +32,39 @@ static const struct parameter parameters[] = {
 	  .key = "num_subbuf" },
 	{ "switch-timer", 0, KIND_DURATION, "PERIOD", "Write events out this often, such as 200ms",
 	  .key = "switch_timer" },
-	{ "buffers-uid", .help = "Share rings between a user's processes (default)" },
+	{ "read-timer", 0, KIND_DURATION, "PERIOD", "Look for full sub-buffers this often",
+	  .key = "read_timer" },
+	{ "monitor-timer", 0, KIND_DURATION, "PERIOD", "Check buffer usage for triggers this often",
+	  .key = "monitor_timer" },
+	{ "blocking-timeout", 0, KIND_TIMEOUT, "TIMEOUT",
+	  "Let a writer wait this long for room, or 'inf'", .key = "blocking_timeout" },
+	{ "tracefile-size", 'C', KIND_SIZE, "SIZE", "Begin a new file for a stream at this size",
+	  .key = "tracefile_size" },
+	{ "tracefile-count", 'W', KIND_COUNT, "COUNT", "Keep only this many files of a stream",
+	  .key = "tracefile_count" },
 	USERSPACE_OPTION,
 	SESSION_OPTION,
-	UNBUILT("blocking-timeout", 0),
 	UNBUILT("buffers-global", 0),
-	UNBUILT("buffers-pid", 0),
 	UNBUILT("kernel", 'k'),
-	UNBUILT("monitor-timer", 0),
-	UNBUILT("output", 0),
-	UNBUILT("read-timer", 0),
-	UNBUILT("tracefile-count", 'W'),
-	UNBUILT("tracefile-size", 'C'),
 };
 
 static bool enable(struct call *call, json_t *name, struct error *error)
 {
+	const char *buffers = call->values[BUFFERS_UID] ? "uid" : NULL;
+
 	return call_present(call,
-			    call_ask(call, error, "enable-channel", "{sO so*}", "channel", name,
-				     "overwrite", call->values[DISCARD] ? json_false() : NULL));
+			    call_ask(call, error, "enable-channel", "{sO so* ss*}", "channel", name,
+				     "overwrite", call->values[DISCARD] ? json_false() : NULL,
+				     "buffers", call->values[BUFFERS_PID] ? "pid" : buffers));
 }
 
 static bool run(struct call *call, struct error *error)
 {
+	const char *output = option_text(call, OUTPUT);
+
+	if (output && strcasecmp(output, "mmap") != 0)
+		return fail(error, "usage",
+			    "--output: a user-space channel's type is mmap, not '%.100s'", output);
 	return call_each(call, call->values[CHANNELS], enable, error);
 }
 

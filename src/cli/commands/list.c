@@ -4,12 +4,14 @@
 #include "cli/options.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
+#include "rules/level.h"
 
 enum {
 	SESSION,
 	CHANNEL,
 	DOMAIN,
-	USERSPACE
+	USERSPACE,
+	FIELDS
 };
 
 static const struct parameter parameters[] = {
@@ -20,8 +22,9 @@ static const struct parameter parameters[] = {
 	[CHANNEL] = { "channel", 'c', KIND_TEXT, "CHANNEL", "Only this channel of it",
 		      .choice = 1 },
 	[DOMAIN] = { "domain", 'd', .help = "Only its domains", .choice = 1 },
-	[USERSPACE] = { "userspace", 'u', .help = "Only its user-space channels" },
-	UNBUILT("fields", 'f'),
+	[USERSPACE] = { "userspace", 'u',
+			.help = "Without a session: the events of running programs" },
+	[FIELDS] = { "fields", 'f', .help = "Those events with their fields" },
 	UNBUILT("jul", 'j'),
 	UNBUILT("kernel", 'k'),
 	UNBUILT("log4j", 'l'),
@@ -53,15 +56,16 @@ static bool describe(struct call *call, struct error *error)
 
 static bool run(struct call *call, struct error *error)
 {
+	if (call->values[SESSION] && call->values[FIELDS])
+		return fail(error, "usage",
+			    "--fields is about running programs; leave out the session");
 	if (call->values[SESSION])
 		return describe(call, error);
-	if (call->values[USERSPACE])
-		return fail(error, "unsupported",
-			    "listing the events of programs (--userspace without a session) is not "
-			    "built yet");
 	if (call->values[CHANNEL] || call->values[DOMAIN])
 		return fail(error, "usage", "--%s needs the name of a session",
 			    parameters[call->values[CHANNEL] ? CHANNEL : DOMAIN].name);
+	if (call->values[USERSPACE] || call->values[FIELDS])
+		return call_present(call, call_ask(call, error, "list-events", "{}"));
 	if (call_present(call, call_ask(call, error, "list", "{}")))
 		return true;
 	if (call->no_sessiond || strcmp(error->code, CONTROL_NO_DAEMON) != 0)
@@ -88,6 +92,40 @@ static void show_sessions(const json_t *sessions)
 	say("Use %s list <session_name> for more details", program_name());
 }
 
+static void show_event(const json_t *event, bool with_fields)
+{
+	const int level = (int)member_number(event, "level");
+	const json_t *field;
+	size_t i;
+
+	say("      %s (loglevel: TRACE_%s (%d)) (type: tracepoint)", member_text(event, "name"),
+	    level_name(level), level);
+	if (with_fields)
+		json_array_foreach(json_object_get(event, "fields"), i, field)
+			say("        field: %s (%s)%s", member_text(field, "name"),
+			    member_text(field, "type"),
+			    member_flag(field, "hidden") ? " [no write]" : "");
+}
+
+static void show_processes(const json_t *processes, bool with_fields)
+{
+	const json_t *process, *event;
+	size_t i, j;
+
+	say("UST events:");
+	say("-------------");
+	if (!json_array_size(processes))
+		say("None");
+	json_array_foreach(processes, i, process) {
+		say_blank_line();
+		say("PID: %lld - Name: %s", member_number(process, "pid"),
+		    member_text(process, "name"));
+		json_array_foreach(json_object_get(process, "events"), j, event)
+			show_event(event, with_fields);
+	}
+	say_blank_line();
+}
+
 static void show_domains(const json_t *summary)
 {
 	summary_show_heading(summary);
@@ -100,7 +138,9 @@ static void show_domains(const json_t *summary)
 
 static void show(const struct call *call, const json_t *result)
 {
-	if (!call->values[SESSION])
+	if (json_object_get(result, "processes"))
+		show_processes(json_object_get(result, "processes"), call->values[FIELDS]);
+	else if (!call->values[SESSION])
 		show_sessions(json_object_get(result, "sessions"));
 	else if (call->values[DOMAIN])
 		show_domains(json_object_get(result, "summary"));
@@ -110,7 +150,7 @@ static void show(const struct call *call, const json_t *result)
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "List the sessions, or describe one",
+	.summary = "List the sessions or the events of programs, or describe a session",
 	.example = "list demo",
 	PARAMETERS(parameters),
 	.run = run,

@@ -1,74 +1,147 @@
 #include <string.h>
 
-#include "base/nearest.h"
 #include "cli/call.h"
 #include "cli/options.h"
+#include "cli/paths.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
 
 enum {
-	ACTION
+	ACTION,
+	TARGET,
+	NAME,
+	MAX_SIZE
 };
 
 static const struct parameter parameters[] = {
 	[ACTION] = { .kind = KIND_TEXT,
 		     .placeholder = "ACTION",
-		     .help = "'record' writes what the rings hold now",
+		     .help = "record, add-output, del-output or list-output",
 		     .required = true },
-	{ .kind = KIND_PATH,
-	  .placeholder = "DIR",
-	  .help = "Where to write (default: the session's output)",
-	  .key = "output" },
-	{ "name", 'n', KIND_TEXT, "NAME", "How the name of the snapshot's folder begins",
-	  .key = "name" },
+	[TARGET] = { .kind = KIND_TEXT,
+		     .placeholder = "DIR",
+		     .help = "Where to write; for del-output, the output's number or name" },
+	[NAME] = { "name", 'n', KIND_TEXT, "NAME", "How the name of a snapshot's folder begins",
+		   .key = "name" },
+	[MAX_SIZE] = { "max-size", 'm', KIND_SIZE, "SIZE", "Keep only the newest events that fit",
+		       .key = "max_size" },
 	SESSION_OPTION,
 	UNBUILT("ctrl-url", 'C'),
 	UNBUILT("data-url", 'D'),
 	UNBUILT("list-commands", 0),
-	UNBUILT("max-size", 'm'),
 };
 
-static const struct action {
-	const char *name;
-	const char *request; /* Null if not built yet. */
-} actions[] = {
-	{ "record", "snapshot-record" },
-	{ "add-output", NULL },
-	{ "del-output", NULL },
-	{ "list-output", NULL },
+enum action {
+	RECORD,
+	ADD_OUTPUT,
+	DEL_OUTPUT,
+	LIST_OUTPUT
 };
+
+static const char *const actions[] = {
+	[RECORD] = "record",
+	[ADD_OUTPUT] = "add-output",
+	[DEL_OUTPUT] = "del-output",
+	[LIST_OUTPUT] = "list-output",
+	NULL,
+};
+
+static bool ask_with_output(struct call *call, const char *request, struct error *error)
+{
+	const char *target = option_text(call, TARGET);
+	char path[PATH_MAX];
+	json_t *output = NULL;
+
+	if (target && !path_absolute(target, path, error))
+		return false;
+	if (target && !(output = json_string_nocheck(path)))
+		return fail_memory(error);
+	return call_present(call, call_ask(call, error, request, "{so*}", "output", output));
+}
+
+static bool delete_output(struct call *call, struct error *error)
+{
+	const char *target = option_text(call, TARGET), *request = "snapshot-del-output";
+
+	if (call->values[MAX_SIZE] || !target == !call->values[NAME])
+		return fail(error, "usage",
+			    "'snapshot del-output' takes one output's number or name");
+	if (target && !target[strspn(target, "0123456789")])
+		return call_present(call, call_ask(call, error, request, "{sI}", "id",
+						   strtoll(target, NULL, 10)));
+	return call_present(call,
+			    call_ask(call, error, request, "{sO*}", "name", call->values[TARGET]));
+}
+
+static bool list_output(struct call *call, struct error *error)
+{
+	if (call->values[TARGET] || call->values[NAME] || call->values[MAX_SIZE])
+		return fail(error, "usage", "'snapshot list-output' takes only --session");
+
+	AUTO_JSON json_t *reply = call_ask(call, error, "describe", "{}");
+	if (!reply)
+		return false;
+
+	/* They are about the session's events, not about its outputs. */
+	json_array_clear(call->control.warnings);
+	return call_present(call, json_pack("{ss sO?}", "session", member_text(reply, "session"),
+					    "snapshot_output",
+					    json_object_get(json_object_get(reply, "summary"),
+							    "snapshot_output"))) ||
+	       fail_memory(error);
+}
 
 static bool run(struct call *call, struct error *error)
 {
-	const char *name = option_text(call, ACTION);
-	struct nearest nearest = { .word = name };
-
-	for (const struct action *action = actions; action < actions + COUNT_OF(actions);
-	     action++) {
-		nearest_consider(&nearest, action->name);
-		if (strcmp(action->name, name) != 0)
-			continue;
-		if (!action->request)
-			return fail(error, "unsupported", "'snapshot %s' is not built yet", name);
-		return call_present(call, call_ask(call, error, action->request, "{}"));
+	switch (option_word(call, ACTION, actions, error)) {
+	case RECORD:
+		return ask_with_output(call, "snapshot-record", error);
+	case ADD_OUTPUT:
+		if (!call->values[TARGET])
+			return fail(error, "usage", "DIR is missing; see '%s snapshot --help'",
+				    program_name());
+		return ask_with_output(call, "snapshot-add-output", error);
+	case DEL_OUTPUT:
+		return delete_output(call, error);
+	case LIST_OUTPUT:
+		return list_output(call, error);
+	default:
+		return false;
 	}
-	return fail(error, ERROR_SYNTAX, "unknown action '%.100s'; did you mean '%s'?", name,
-		    nearest.name ? nearest.name : actions[0].name);
 }
 
 static void show(const struct call *call, const json_t *result)
 {
+	const char *session = member_text(result, "session");
+	const json_t *output = json_object_get(result, "snapshot_output");
 	const json_int_t recorded = member_number(result, "recorded");
+	struct error unused;
 
-	(void)call;
-	say("Snapshot recorded successfully for session %s", member_text(result, "session"));
-	say("Snapshot written at: %s", member_text(result, "path"));
-	say("%lld event%s recorded", recorded, recorded == 1 ? "" : "s");
+	switch (option_word(call, ACTION, actions, &unused)) {
+	case RECORD:
+		say("Snapshot recorded successfully for session %s", session);
+		say("Snapshot written at: %s", member_text(result, "path"));
+		say("%lld event%s recorded", recorded, recorded == 1 ? "" : "s");
+		break;
+	case ADD_OUTPUT:
+		say("Snapshot output successfully added for session %s", session);
+		summary_show_snapshot_output("  ", output);
+		break;
+	case DEL_OUTPUT:
+		say("Snapshot output %s%s successfully deleted for session %s",
+		    json_object_get(result, "id") ? "id " : "",
+		    option_text(call, call->values[TARGET] ? TARGET : NAME), session);
+		break;
+	default:
+		say("Snapshot output list for session %s", session);
+		summary_show_snapshot_output("    ", output);
+	}
 }
 
 const struct command snapshot_command = {
 	.name = "snapshot",
 	.summary = "Save the newest events of a session made with --snapshot",
-	.example = "snapshot record --name=after-timeout",
+	.example = "snapshot record --name=after-timeout --max-size=10M",
 	PARAMETERS(parameters),
 	.run = run,
 	.show = show,

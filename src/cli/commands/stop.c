@@ -29,6 +29,7 @@ static void show(const struct call *call, const json_t *result)
 		say("Tracing stopped for session %s", member_text(result, "session"));
 	if (summary)
 		say("%s%s", summary_counts(summary).text, call->values[NO_WAIT] ? " so far" : "");
+	summary_show_losses(summary);
 }
 
 const struct command stop_command = {

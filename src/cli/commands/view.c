@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/document.h"
 #include "cli/options.h"
 #include "cli/paths.h"
 #include "cli/process.h"
@@ -33,9 +34,13 @@ static bool find_trace(struct call *call, char path[PATH_MAX], struct error *err
 
 	AUTO_JSON json_t *result =
 		call_ask(call, error, "describe", "{sO*}", "session", call->values[TARGET]);
+	const char *output = member_text(json_object_get(result, "summary"), "output");
+	if (*output)
+		return path_absolute(output, path, error);
 	if (result)
-		return path_absolute(member_text(json_object_get(result, "summary"), "output"),
-				     path, error);
+		return fail(error, "no-output",
+			    "session %s has no output, so there is no trace to view",
+			    member_text(result, "session"));
 	if (target && !access(target, F_OK))
 		return path_absolute(target, path, error);
 	if (target &&
@@ -44,10 +49,15 @@ static bool find_trace(struct call *call, char path[PATH_MAX], struct error *err
 	return false;
 }
 
+static const char *viewer_of(const struct call *call)
+{
+	return call->values[VIEWER] ? option_text(call, VIEWER) : "babeltrace2";
+}
+
 /* Returns only if it fails. */
 static bool become_viewer(struct call *call, char *path, struct error *error)
 {
-	const char *viewer = call->values[VIEWER] ? option_text(call, VIEWER) : "babeltrace2";
+	const char *viewer = viewer_of(call);
 	AUTO_FREE char *text = strdup(viewer);
 	AUTO_FREE char **words = calloc(strlen(viewer) + 2, sizeof(*words));
 	size_t count = 0;
@@ -77,6 +87,11 @@ static bool run(struct call *call, struct error *error)
 		return false;
 	if (access(path, R_OK))
 		return fail_errno(error, "cannot read the trace %s", path);
+	if (document_is_open())
+		return call_present(call,
+				    json_pack("{so so}", "path", json_string_nocheck(path),
+					      "viewer", json_string_nocheck(viewer_of(call)))) ||
+		       fail_memory(error);
 	call_warn(call);
 	return become_viewer(call, path, error);
 }

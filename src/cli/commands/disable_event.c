@@ -1,0 +1,65 @@
+#include "cli/call.h"
+#include "cli/terminal.h"
+
+enum {
+	PATTERNS,
+	ALL,
+	TRACEPOINT
+};
+
+static const struct parameter parameters[] = {
+	[PATTERNS] = { .kind = KIND_LIST,
+		       .placeholder = "PATTERN",
+		       .help = "A pattern as it was given to enable-event",
+		       .choice = 1,
+		       .required = true },
+	[ALL] = { "all-events", 'a', .help = "Every rule of the channel", .key = "all",
+		  .choice = 1 },
+	[TRACEPOINT] = { "tracepoint", .help = "Rules that match tracepoints (default)" },
+	{ "channel", 'c', KIND_TEXT, "CHANNEL", "The channel that has the rules",
+	  .key = "channel" },
+	USERSPACE_OPTION,
+	SESSION_OPTION,
+	UNBUILT("function", 0),
+	UNBUILT("jul", 'j'),
+	UNBUILT("kernel", 'k'),
+	UNBUILT("log4j", 'l'),
+	UNBUILT("probe", 0),
+	UNBUILT("python", 'p'),
+	UNBUILT("syscall", 0),
+};
+
+static bool disable(struct call *call, json_t *pattern, struct error *error)
+{
+	return call_present(call,
+			    call_ask(call, error, "disable-event", "{sO*}", "pattern", pattern));
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	if (call->values[ALL])
+		return disable(call, NULL, error);
+	return call_each(call, call->values[PATTERNS], disable, error);
+}
+
+static void show(const struct call *call, const json_t *result)
+{
+	const char *type = call->values[TRACEPOINT] ? "tracepoint" : "any";
+
+	if (call->values[ALL])
+		say("All ust events of type %s are disabled in channel %s", type,
+		    member_text(result, "channel"));
+	else
+		say("ust %s of type %s disabled in channel %s for session %s",
+		    member_text(result, "pattern"), type, member_text(result, "channel"),
+		    member_text(result, "session"));
+}
+
+const struct command disable_event_command = {
+	.name = "disable-event",
+	.summary = "Turn rules off",
+	.example = "disable-event --userspace 'server:*'",
+	PARAMETERS(parameters),
+	.run = run,
+	.show = show,
+};
