@@ -10,6 +10,7 @@
 #include "base/os.h"
 #include "base/rundir.h"
 #include "base/util.h"
+#include "daemon/diagnosis/survey.h"
 #include "daemon/reply.h"
 #include "shm/process_file.h"
 
@@ -38,6 +39,8 @@ static bool read_app(void *context, const char *name)
 	if (fd < 0 || fstat(fd, &status))
 		return true;
 	app.uid = status.st_uid;
+	app.gid = status.st_gid;
+	app.file_size = (uint64_t)status.st_size;
 	app.alive = process_file_alive(fd);
 	if (pread(fd, &app.header, sizeof(app.header), 0) != sizeof(app.header) ||
 	    !shm_magic_is(app.header.magic, SHM_KIND_PROCESS)) {
@@ -55,6 +58,11 @@ void apps_for_each(int processes, void (*visit)(void *context, const struct app 
 		   void *context)
 {
 	os_list_directory(processes, read_app, &(struct listing){ processes, visit, context });
+}
+
+bool app_visible_to(const struct app *app, uid_t uid)
+{
+	return geteuid() == 0 || app->uid == uid;
 }
 
 struct sleeper {
@@ -223,6 +231,7 @@ static void sweep_one(void *context, const struct app *app)
 	LIST_FOR_EACH(session, daemon->sessions) {
 		if (session->was_started && app_problem(app, problem, sizeof(problem)))
 			diagnosis_note(&session->diagnosis, problem);
+		survey_app(session, app);
 		LIST_FOR_EACH(channel, session->selection.channels)
 			channel->unrecorded += app_unrecorded(app, channel->config.id);
 	}

@@ -1,1 +1,2 @@
-daemon_sources += files('apps.c', 'diagnosis.c', 'summary.c')
+daemon_sources += files(
+  'apps.c', 'diagnosis.c', 'finding.c', 'manifest.c', 'summary.c', 'survey.c', 'unmatched.c')

@@ -5,39 +5,53 @@
 
 #include "base/units.h"
 #include "daemon/diagnosis/apps.h"
+#include "daemon/selection/settings.h"
 #include "shm/ring.h"
 
 static json_t *describe_channel(const struct channel *channel)
 {
-	const struct channel_config *config = &channel->config;
+	AUTO_JSON json_t *description = settings_describe(&channel->config);
 	AUTO_JSON json_t *contexts = json_array();
 	AUTO_JSON json_t *rules = json_array();
 	int failed = 0;
 
 	for (size_t i = 0; i < channel->context_count; i++)
-		failed |= json_array_append_new(contexts,
-						json_string(channel->contexts[i]->field.name));
+		failed |= json_array_append_new(contexts, json_string(channel->contexts[i]));
 	LIST_FOR_EACH(rule, channel->rules)
-		failed |= json_array_append_new(rules, json_pack("{sssb}", "pattern", rule->pattern,
-								 "enabled", rule->enabled));
-	if (failed)
-		return NULL;
-	return json_pack("{ss sb sb ss sI sI sI sO sO}", "name", config->name, "enabled",
-			 channel->enabled, "overwrite", config->geometry.overwrite, "buffers",
-			 "uid", "subbuf_size", (json_int_t)config->geometry.block_size,
-			 "num_subbuf", (json_int_t)config->geometry.block_count, "switch_timer",
-			 (json_int_t)config->switch_timer_us, "contexts", contexts, "rules", rules);
+		failed |= json_array_append_new(rules, rule_describe(rule));
+	failed |= json_object_update_new(description,
+					 json_pack("{sb sO sO}", "enabled", channel->enabled,
+						   "contexts", contexts, "rules", rules));
+	return failed ? NULL : json_incref(description);
+}
+
+static json_t *describe_tracker(const struct tracker *tracker)
+{
+	if (!tracker->limited)
+		return json_string("all");
+
+	AUTO_JSON json_t *values = json_array();
+	for (size_t i = 0; i < tracker->count; i++)
+		if (json_array_append_new(values, json_integer(tracker->values[i])))
+			return NULL;
+	return json_incref(values);
 }
 
 json_t *description_of(const struct request *request, const struct session *session)
 {
 	AUTO_JSON json_t *description = request_describe_session(request, session);
 	AUTO_JSON json_t *channels = json_array();
+	AUTO_JSON json_t *tracked = json_object();
+	int failed = 0;
 
 	LIST_FOR_EACH(channel, session->selection.channels)
-		if (json_array_append_new(channels, describe_channel(channel)))
-			return NULL;
-	return json_object_set(description, "channels", channels) ? NULL : json_incref(description);
+		failed |= json_array_append_new(channels, describe_channel(channel));
+	for (int i = 0; i < TRACK_ATTRIBUTES; i++)
+		failed |= json_object_set_new(tracked, track_attribute_names[i],
+					      describe_tracker(&session->selection.trackers[i]));
+	failed |= json_object_set(description, "tracked", tracked);
+	failed |= json_object_set(description, "channels", channels);
+	return failed ? NULL : json_incref(description);
 }
 
 static void explain_full(const struct channel_config *config, const struct tally *tally, char *text,
@@ -126,7 +140,7 @@ struct survey {
 	uint64_t unrecorded[MAX_CHANNELS];
 };
 
-static void survey_app(void *context, const struct app *app)
+static void count_app(void *context, const struct app *app)
 {
 	struct survey *survey = context;
 	char problem[sizeof(app->header)];
@@ -154,7 +168,7 @@ json_t *summary_of(struct request *request, struct session *session)
 	bool lasting;
 
 	if (session->was_started)
-		apps_for_each(request->daemon->processes, survey_app, &survey);
+		apps_for_each(request->daemon->processes, count_app, &survey);
 	for (size_t i = 0; i < MAX_NOTES && session->diagnosis.notes[i]; i++)
 		warn_user(request->warnings, "%s", session->diagnosis.notes[i]);
 

@@ -1,69 +1,164 @@
-/* Rules: which events a channel records. */
+/* Enabling and disabling rules. */
 #include <string.h>
 
+#include "base/nearest.h"
 #include "base/util.h"
 #include "daemon/commands.h"
+#include "daemon/diagnosis/survey.h"
+#include "rules/glob.h"
 
-static bool check_pattern(const char *pattern, struct error *error)
+static bool enable_again(struct request *request, const struct channel *channel, struct rule *rule,
+			 struct error *error)
 {
-	if (!*pattern)
-		return fail(error, "usage", "an event's name cannot be empty; '*' matches all");
-	return strlen(pattern) <= MAX_EVENT_NAME ||
-	       fail(error, "usage", "an event's name has at most %d bytes", MAX_EVENT_NAME);
+	if (rule->enabled)
+		return fail(error, "rule-exists", "channel %s already records '%s'",
+			    channel->config.name, rule->pattern);
+	rule->enabled = true;
+	rule->enabled = request_publish(request, error);
+	return rule->enabled;
+}
+
+/* Returns the channel's rule. Takes over `*fresh` if that is it. */
+static struct rule *enable(struct request *request, struct channel *channel, struct rule **fresh,
+			   struct error *error)
+{
+	struct rule **link = &channel->rules;
+
+	for (; *link; link = &(*link)->next)
+		if (rule_same(*link, *fresh))
+			return enable_again(request, channel, *link, error) ? *link : NULL;
+	if (channel->rule_count == MAX_RULES) {
+		fail(error, "usage", "a channel has at most %d rules", MAX_RULES);
+		return NULL;
+	}
+	*link = *fresh;
+	if (!request_publish(request, error))
+		return *link = NULL;
+	channel->rule_count++;
+	return TAKE(*fresh, NULL);
 }
 
 bool command_enable_event(struct request *request, struct error *error)
 {
-	struct channel *channel;
-	const char *pattern;
+	struct selection *selection = &request->session->selection;
+	const size_t channel_count = selection->channel_count;
+	struct rule *fresh = request_rule(request, error), *rule = NULL;
+	struct channel *channel = fresh ? request_channel(request, error) : NULL;
 
-	if (!request_required_text(request, "pattern", &pattern, error) ||
-	    !check_pattern(pattern, error) || !(channel = request_channel(request, error)) ||
-	    !request_answer(request, "channel", json_string(channel->config.name), error))
-		return false;
-
-	struct rule **link = &channel->rules;
-	for (; *link; link = &(*link)->next)
-		if (!strcmp((*link)->pattern, pattern))
-			return fail(error, "rule-exists", "channel %s already records '%s'",
-				    channel->config.name, pattern);
-	if (channel->rule_count == MAX_RULES)
-		return fail(error, "usage", "a channel has at most %d rules", MAX_RULES);
-
-	struct rule *rule = calloc(1, sizeof(*rule) + strlen(pattern) + 1);
-	if (!rule)
-		return fail_memory(error);
-	rule->enabled = true;
-	memcpy(rule->pattern, pattern, strlen(pattern) + 1);
-	*link = rule;
-	if (!request_publish(request, error)) {
-		free(TAKE(*link, NULL));
+	if (channel &&
+	    request_answer(request, "channel", json_string(channel->config.name), error)) {
+		survey_before_widening(request->daemon, request->session);
+		rule = enable(request, channel, &fresh, error);
+	}
+	if (fresh)
+		rule_free(fresh);
+	if (!rule) {
+		selection_truncate(selection, channel_count);
 		return false;
 	}
-	channel->rule_count++;
+	if (!channel->enabled)
+		warn_user(request->warnings,
+			  "Channel %s is disabled, so the rule records nothing until 'furrow "
+			  "enable-channel -u %s'.",
+			  channel->config.name, channel->config.name);
+	survey_check_filter(request, rule);
 	return true;
+}
+
+/* An enabled rule that wants all that is named `pattern`, as far as names tell. */
+static const struct rule *find_cover(const struct channel *channel, const char *pattern)
+{
+	LIST_FOR_EACH(rule, channel->rules)
+		if (channel->enabled && rule->enabled &&
+		    glob_matches(rule->pattern, pattern, strlen(pattern)) &&
+		    !rule_excludes(rule, pattern))
+			return rule;
+	return NULL;
+}
+
+static void explain_cover(struct buffer *text, const struct channel *channel,
+			  const struct rule *cover, const char *pattern)
+{
+	buffer_printf(text, "rule '%s' of channel %s still records '%s'%s", cover->pattern,
+		      channel->config.name, pattern,
+		      cover->filter	  ? " where its filter accepts it"
+		      : cover->level >= 0 ? " if it has the rule's log level"
+					  : "");
+	if (strcmp(cover->pattern, pattern) != 0)
+		buffer_printf(text, "; disable that rule, and enable it again with --exclude='%s'",
+			      pattern);
+}
+
+static bool refuse_missing(const struct selection *selection, const struct channel *channel,
+			   const char *pattern, struct error *error)
+{
+	struct nearest nearest = { .word = pattern };
+	AUTO_BUFFER struct buffer hint = { 0 };
+
+	LIST_FOR_EACH(other, selection->channels) {
+		const struct rule *cover = find_cover(other, pattern);
+
+		if (cover && (!hint.size || other == channel)) {
+			hint.size = 0;
+			buffer_printf(&hint, ", but the ");
+			explain_cover(&hint, other, cover, pattern);
+		}
+	}
+	LIST_FOR_EACH(rule, channel->rules)
+		nearest_consider(&nearest, rule->pattern);
+	if (!hint.size && nearest.name)
+		buffer_printf(&hint, "; did you mean '%s'?", nearest.name);
+	return fail(error, "no-rule", "channel %s has no rule '%s'%s", channel->config.name,
+		    pattern, hint.data ?: "");
+}
+
+static void warn_of_covers(struct request *request, const char *pattern)
+{
+	LIST_FOR_EACH(channel, request->session->selection.channels) {
+		const struct rule *cover = find_cover(channel, pattern);
+		AUTO_BUFFER struct buffer text = { 0 };
+
+		if (cover)
+			explain_cover(&text, channel, cover, pattern);
+		if (text.data)
+			warn_user(request->warnings, "The %s.", text.data);
+	}
 }
 
 bool command_disable_event(struct request *request, struct error *error)
 {
-	(void)request;
-	return fail(error, "unsupported", "'disable-event' is not built yet");
-}
+	bool was_enabled[MAX_RULES], all = false, found = false;
+	const char *pattern = NULL;
+	struct channel *channel;
+	size_t index = 0;
 
-bool command_list_events(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'list-events' is not built yet");
-}
+	if (!request_flag(request, "all", &all, error) ||
+	    !request_text(request, "pattern", &pattern, error))
+		return false;
+	if (all && pattern)
+		return fail(error, "usage", "give 'pattern' or 'all', not both");
+	if ((!all && !request_pattern(request, &pattern, error)) ||
+	    !(channel = request_existing_channel(request, error)) ||
+	    !request_answer(request, "channel", json_string(channel->config.name), error))
+		return false;
 
-bool command_track(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'track' is not built yet");
-}
-
-bool command_untrack(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'untrack' is not built yet");
+	survey_before_narrowing(request->daemon, request->session);
+	LIST_FOR_EACH(rule, channel->rules) {
+		was_enabled[index++] = rule->enabled;
+		if (!pattern || !strcmp(rule->pattern, pattern)) {
+			rule->enabled = false;
+			found = true;
+		}
+	}
+	if (pattern && !found)
+		return refuse_missing(&request->session->selection, channel, pattern, error);
+	if (!request_publish(request, error)) {
+		index = 0;
+		LIST_FOR_EACH(rule, channel->rules)
+			rule->enabled = was_enabled[index++];
+		return false;
+	}
+	if (pattern)
+		warn_of_covers(request, pattern);
+	return true;
 }

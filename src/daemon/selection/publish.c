@@ -7,20 +7,37 @@
 #include "base/os.h"
 #include "base/rundir.h"
 #include "base/util.h"
+#include "rules/level.h"
 #include "shm/state.h"
 
-/* `text` follows the body, unless it is null. */
-static void put_item(struct buffer *state, enum state_tag tag, const void *body, size_t size,
-		     const char *text)
+/* An item's body is `head`, and then `rest`. */
+static void put_item(struct buffer *state, enum state_tag tag, const void *head, size_t head_size,
+		     const void *rest, size_t rest_size)
 {
-	const size_t text_size = text ? strlen(text) + 1 : 0;
-	const struct state_item item = { tag, (uint32_t)(size + text_size) };
+	const struct state_item item = { tag, (uint32_t)(head_size + rest_size) };
 	const uint64_t padding = 0;
 
 	buffer_append(state, &item, sizeof(item));
-	buffer_append(state, body, size);
-	buffer_append(state, text, text_size);
+	buffer_append(state, head, head_size);
+	buffer_append(state, rest, rest_size);
 	buffer_append(state, &padding, round_up(item.size, 8) - item.size);
+}
+
+static void put_text(struct buffer *state, enum state_tag tag, const char *text)
+{
+	put_item(state, tag, text, strlen(text) + 1, NULL, 0);
+}
+
+static void put_rule(struct buffer *state, const struct rule *rule)
+{
+	const uint32_t levels = level_mask(rule->level, rule->level_only);
+
+	put_item(state, STATE_RULE, &(struct state_rule){ .levels = levels },
+		 sizeof(struct state_rule), rule->pattern, strlen(rule->pattern) + 1);
+	for (size_t i = 0; i < rule->exclusion_count; i++)
+		put_text(state, STATE_EXCLUSION, rule->exclusions[i]);
+	if (rule->filter)
+		put_item(state, STATE_FILTER, rule->program.data, rule->program.size, NULL, 0);
 }
 
 static void put_channel(struct buffer *state, const struct channel *channel)
@@ -32,13 +49,31 @@ static void put_channel(struct buffer *state, const struct channel *channel)
 					    .blocking_timeout_us =
 						    channel->config.blocking_timeout_us };
 
-	put_item(state, STATE_CHANNEL, &body, sizeof(body), NULL);
+	put_item(state, STATE_CHANNEL, &body, sizeof(body), NULL, 0);
 	for (size_t i = 0; i < channel->context_count; i++)
-		put_item(state, STATE_CONTEXT, NULL, 0, channel->contexts[i]->field.name);
+		put_text(state, STATE_CONTEXT, channel->contexts[i]);
 	LIST_FOR_EACH(rule, channel->rules)
 		if (rule->enabled && channel->enabled)
-			put_item(state, STATE_RULE, &(struct state_rule){ .levels = UINT32_MAX },
-				 sizeof(struct state_rule), rule->pattern);
+			put_rule(state, rule);
+}
+
+static void put_session(struct buffer *state, const struct session *session)
+{
+	const struct state_session body = { .id = session->id,
+					    .active = session->active,
+					    .statedump = session->statedump };
+
+	put_item(state, STATE_SESSION, &body, sizeof(body), NULL, 0);
+	for (uint32_t i = 0; i < TRACK_ATTRIBUTES; i++) {
+		const struct tracker *tracker = &session->selection.trackers[i];
+
+		if (tracker->limited)
+			put_item(state, STATE_TRACK, &(struct state_track){ .attribute = i },
+				 sizeof(struct state_track), tracker->values,
+				 tracker->count * sizeof(*tracker->values));
+	}
+	LIST_FOR_EACH(channel, session->selection.channels)
+		put_channel(state, channel);
 }
 
 bool publish_state(const struct daemon *daemon, struct error *error)
@@ -47,20 +82,20 @@ bool publish_state(const struct daemon *daemon, struct error *error)
 	AUTO_BUFFER struct buffer state = { 0 };
 
 	buffer_append(&state, &header, sizeof(header));
-	LIST_FOR_EACH(session, daemon->sessions) {
-		const struct state_session body = { .id = session->id,
-						    .active = session->active,
-						    .statedump = session->statedump };
-
-		put_item(&state, STATE_SESSION, &body, sizeof(body), NULL);
-		LIST_FOR_EACH(channel, session->selection.channels)
-			put_channel(&state, channel);
-	}
+	/* An event that fires a trigger must be in the other sessions by then. */
+	for (int hidden = false; hidden <= true; hidden++)
+		LIST_FOR_EACH(session, daemon->sessions)
+			if (session->hidden == hidden)
+				put_session(&state, session);
 	if (state.failed)
 		return fail_memory(error);
 	if (state.size > STATE_MAX_SIZE)
 		return fail(error, "usage", "all sessions' rules together may take %d MiB",
 			    STATE_MAX_SIZE >> 20);
-	return os_replace_file(daemon->rundir, RUNDIR_STATE, state.data, state.size, 0644) ||
-	       fail_errno(error, "cannot publish the sessions in %s", daemon->rundir_path);
+	if (!os_replace_file(daemon->rundir, RUNDIR_STATE, state.data, state.size, 0644))
+		return fail_errno(error, "cannot publish the sessions in %s", daemon->rundir_path);
+	LIST_FOR_EACH(session, daemon->sessions)
+		if (session->active && !session->hidden)
+			diagnosis_watch(&session->diagnosis);
+	return true;
 }

@@ -1,0 +1,81 @@
+/* The events that running programs have. */
+#include "base/util.h"
+#include "daemon/commands.h"
+#include "daemon/diagnosis/manifest.h"
+#include "shm/process_file.h"
+
+struct listing {
+	const struct request *request;
+	json_t *processes;
+	json_t *tables; /* By their hashes: processes with the same table share its events. */
+	json_t *events;
+	bool failed;
+};
+
+static const char *type_name(const struct furrow_field *field)
+{
+	if (field->shape == FURROW_SHAPE_SCALAR)
+		return field->labels			  ? "enum"
+		       : field->type == FURROW_TYPE_FLOAT ? "float"
+							  : "integer";
+	if (field->shape == FURROW_SHAPE_STRING || field->flags & FURROW_FLAG_TEXT)
+		return "string";
+	return field->shape == FURROW_SHAPE_ARRAY ? "array" : "sequence";
+}
+
+static void list_class(void *context, const struct class_description *class)
+{
+	struct listing *listing = context;
+	AUTO_JSON json_t *fields = json_array();
+
+	for (const struct furrow_field *field = class->fields; field->name; field++)
+		listing->failed |= json_array_append_new(
+			fields, json_pack("{so ss sb}", "name", json_text(field->name), "type",
+					  type_name(field), "hidden",
+					  !!(field->flags & FURROW_FLAG_HIDDEN)));
+	listing->failed |= json_array_append_new(
+		listing->events, json_pack("{so si sO}", "name", json_text(class->name), "level",
+					   class->level, "fields", fields));
+}
+
+static json_t *events_of(struct listing *listing, struct manifest_reader *reader)
+{
+	const struct id_name key = id_name(reader->hash);
+
+	listing->events = json_object_get(listing->tables, key.text);
+	if (listing->events)
+		return listing->events;
+	listing->events = json_array();
+	if (json_object_set_new(listing->tables, key.text, listing->events))
+		return NULL;
+	manifest_for_each_class(reader, list_class, listing);
+	return listing->events;
+}
+
+static void list_app(void *context, const struct app *app)
+{
+	struct listing *listing = context;
+
+	if (!app->alive || !app_visible_to(app, listing->request->client->credentials.uid))
+		return;
+
+	AUTO_JSON json_t *events = json_array();
+	for (struct manifest_reader reader = manifest_begin(app); manifest_next(&reader);)
+		if (reader.loaded)
+			listing->failed |= json_array_extend(events, events_of(listing, &reader));
+	listing->failed |= json_array_append_new(
+		listing->processes,
+		json_pack("{si sI so sO}", "pid", app->header.pid, "uid", (json_int_t)app->uid,
+			  "name", json_text(app->header.name), "events", events));
+}
+
+bool command_list_events(struct request *request, struct error *error)
+{
+	AUTO_JSON json_t *processes = json_array();
+	AUTO_JSON json_t *tables = json_object();
+	struct listing listing = { .request = request, .processes = processes, .tables = tables };
+
+	UNLOCKED(request->daemon, apps_for_each(request->daemon->processes, list_app, &listing));
+	return listing.failed ? fail_memory(error)
+			      : request_answer(request, "processes", json_incref(processes), error);
+}

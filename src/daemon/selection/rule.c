@@ -1,0 +1,165 @@
+#include "daemon/selection/rule.h"
+
+#include <string.h>
+
+#include "base/util.h"
+#include "daemon/request.h"
+#include "rules/filter.h"
+#include "rules/glob.h"
+#include "rules/level.h"
+
+enum {
+	MAX_EXCLUSIONS = 1024
+};
+
+static bool check_pattern(const char *pattern, struct error *error)
+{
+	if (!*pattern)
+		return fail(error, "usage", "an event's name cannot be empty; '*' matches all");
+	return strlen(pattern) <= MAX_EVENT_NAME ||
+	       fail(error, "usage", "an event's name has at most %d bytes", MAX_EVENT_NAME);
+}
+
+bool request_pattern(const struct request *request, const char **pattern, struct error *error)
+{
+	return request_required_text(request, "pattern", pattern, error) &&
+	       check_pattern(*pattern, error);
+}
+
+static bool has_exclusion(const struct rule *rule, const char *pattern)
+{
+	for (size_t i = 0; i < rule->exclusion_count; i++)
+		if (!strcmp(rule->exclusions[i], pattern))
+			return true;
+	return false;
+}
+
+static bool read_exclusions(const struct request *request, struct rule *rule, struct error *error)
+{
+	const json_t *list = json_object_get(request->arguments, "exclusions");
+	const size_t count = json_array_size(list);
+
+	if (list && !json_is_null(list) && !json_is_array(list))
+		return fail(error, "usage", "'exclusions' must be a list of names");
+	if (!count)
+		return true;
+	if (count > MAX_EXCLUSIONS)
+		return fail(error, "usage", "a rule has at most %d exclusions", MAX_EXCLUSIONS);
+	if (!strchr(rule->pattern, '*'))
+		return fail(error, "usage",
+			    "--exclude needs a pattern with a '*', but '%s' names one event",
+			    rule->pattern);
+	rule->exclusions = calloc(count, sizeof(*rule->exclusions));
+	if (!rule->exclusions)
+		return fail_memory(error);
+	for (size_t i = 0; i < count; i++) {
+		const char *name = json_string_value(json_array_get(list, i));
+
+		if (!name)
+			return fail(error, "usage", "'exclusions' must be a list of names");
+		if (!check_pattern(name, error))
+			return false;
+		if (has_exclusion(rule, name))
+			continue;
+		rule->exclusions[rule->exclusion_count] = strdup(name);
+		if (!rule->exclusions[rule->exclusion_count++])
+			return fail_memory(error);
+	}
+	return true;
+}
+
+static bool read_level(const struct request *request, struct rule *rule, struct error *error)
+{
+	uint64_t level = UINT64_MAX;
+
+	rule->level = -1;
+	if (!request_number(request, "level", &level, error) ||
+	    !request_flag(request, "level_only", &rule->level_only, error))
+		return false;
+	if (level == UINT64_MAX)
+		return !rule->level_only || fail(error, "usage", "'level_only' needs a 'level'");
+	if (level > FURROW_DEBUG)
+		return fail(error, "usage", "log levels go from %s (0) to %s (%d)", level_name(0),
+			    level_name(FURROW_DEBUG), FURROW_DEBUG);
+	rule->level = (int)level;
+	return true;
+}
+
+static bool read_filter(const struct request *request, struct rule *rule, struct error *error)
+{
+	const char *filter = NULL;
+
+	if (!request_text(request, "filter", &filter, error))
+		return false;
+	if (!filter)
+		return true;
+	if (!filter_compile(filter, &rule->program, error))
+		return false;
+	rule->filter = strdup(filter);
+	return (rule->filter && !rule->program.failed) || fail_memory(error);
+}
+
+struct rule *request_rule(const struct request *request, struct error *error)
+{
+	const char *pattern;
+
+	if (!request_pattern(request, &pattern, error))
+		return NULL;
+
+	struct rule *rule = calloc(1, sizeof(*rule) + strlen(pattern) + 1);
+	if (!rule) {
+		fail_memory(error);
+		return NULL;
+	}
+	rule->enabled = true;
+	memcpy(rule->pattern, pattern, strlen(pattern) + 1);
+	if (read_level(request, rule, error) && read_exclusions(request, rule, error) &&
+	    read_filter(request, rule, error))
+		return rule;
+	rule_free(rule);
+	return NULL;
+}
+
+void rule_free(struct rule *rule)
+{
+	for (size_t i = 0; i < rule->exclusion_count; i++)
+		free(rule->exclusions[i]);
+	free(rule->exclusions);
+	free(rule->filter);
+	buffer_free(&rule->program);
+	finding_free(&rule->finding);
+	free(rule);
+}
+
+bool rule_same(const struct rule *a, const struct rule *b)
+{
+	if (strcmp(a->pattern, b->pattern) != 0 || a->level != b->level ||
+	    a->level_only != b->level_only || a->exclusion_count != b->exclusion_count ||
+	    strcmp(a->filter ?: "", b->filter ?: "") != 0)
+		return false;
+	for (size_t i = 0; i < a->exclusion_count; i++)
+		if (!has_exclusion(b, a->exclusions[i]))
+			return false;
+	return true;
+}
+
+bool rule_excludes(const struct rule *rule, const char *name)
+{
+	for (size_t i = 0; i < rule->exclusion_count; i++)
+		if (glob_matches(rule->exclusions[i], name, strlen(name)))
+			return true;
+	return false;
+}
+
+json_t *rule_describe(const struct rule *rule)
+{
+	AUTO_JSON json_t *exclusions = json_array();
+
+	for (size_t i = 0; i < rule->exclusion_count; i++)
+		if (json_array_append_new(exclusions, json_string(rule->exclusions[i])))
+			return NULL;
+	return json_pack("{ss sb sO ss? so sb}", "pattern", rule->pattern, "enabled", rule->enabled,
+			 "exclusions", exclusions, "filter", rule->filter, "level",
+			 rule->level < 0 ? json_null() : json_integer(rule->level), "level_only",
+			 rule->level_only);
+}
