@@ -1,1 +1,1 @@
-ctf = static_library('ctf', 'metadata.c', 'packer.c', 'trace.c', link_with: base, kwargs: internal)
+ctf = static_library('ctf', 'folder.c', 'metadata.c', 'packer.c', 'trace.c', link_with: base, kwargs: internal)

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/os.h"
 #include "base/util.h"
@@ -19,11 +18,12 @@ struct identifier {
 	char text[MAX_IDENTIFIER + 16];
 };
 
-void ctf_metadata_init(struct ctf_metadata *metadata, const struct ctf_origin *origin, uint32_t uid)
+void ctf_metadata_init(struct ctf_metadata *metadata, const struct ctf_origin *origin,
+		       struct ctf_owner owner)
 {
 	const uint64_t random[2] = { os_unique_id(), os_unique_id() };
 
-	*metadata = (struct ctf_metadata){ .origin = origin, .uid = uid, .revision = 1 };
+	*metadata = (struct ctf_metadata){ .origin = origin, .owner = owner, .revision = 1 };
 	memcpy(metadata->uuid, random, sizeof(metadata->uuid));
 	metadata->uuid[6] = 0x40 | (metadata->uuid[6] & 0x0f);
 	metadata->uuid[8] = 0x80 | (metadata->uuid[8] & 0x3f);
@@ -227,15 +227,21 @@ static void put_trace(struct buffer *text, const struct ctf_metadata *metadata)
 		      __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "le" : "be");
 }
 
+struct ctf_date ctf_date(time_t time)
+{
+	struct ctf_date date = { "" };
+	struct tm local;
+
+	if (localtime_r(&time, &local))
+		strftime(date.text, sizeof(date.text), "%Y%m%dT%H%M%S%z", &local);
+	return date;
+}
+
 /* Analysers choose what to do by LTTng's name and version, so these name the dialect. */
 static void put_environment(struct buffer *text, const struct ctf_metadata *metadata)
 {
-	const time_t created = metadata->origin->created;
-	char date[32] = "";
-	struct tm local;
+	const struct ctf_owner *owner = &metadata->owner;
 
-	if (localtime_r(&created, &local))
-		strftime(date, sizeof(date), "%Y%m%dT%H%M%S%z", &local);
 	buffer_printf(text,
 		      "env {\n"
 		      "\tdomain = \"ust\";\n"
@@ -244,12 +250,17 @@ static void put_environment(struct buffer *text, const struct ctf_metadata *meta
 		      "\ttracer_minor = 13;\n"
 		      "\tproducer = \"furrow " FURROW_VERSION "\";\n"
 		      "\tfurrow_format = %d;\n"
-		      "\ttracer_buffering_scheme = \"uid\";\n"
+		      "\ttracer_buffering_scheme = \"%s\";\n"
 		      "\ttracer_buffering_id = %" PRIu32 ";\n"
 		      "\tarchitecture_bit_width = 64;\n",
-		      CTF_FORMAT_VERSION, metadata->uid);
+		      CTF_FORMAT_VERSION, owner->pid ? "pid" : "uid",
+		      owner->pid ? (uint32_t)owner->pid : owner->uid);
+	if (owner->pid) {
+		buffer_printf(text, "\tvpid = %" PRIu32 ";\n", (uint32_t)owner->pid);
+		put_entry(text, "procname", owner->process_name);
+	}
 	put_entry(text, "trace_name", metadata->origin->session);
-	put_entry(text, "trace_creation_datetime", date);
+	put_entry(text, "trace_creation_datetime", ctf_date(metadata->origin->created).text);
 	put_entry(text, "hostname", metadata->origin->hostname);
 	buffer_printf(text, "};\n\n");
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <furrow/abi.h>
+#include <time.h>
 
 #include "base/buffer.h"
 
@@ -17,10 +18,17 @@ struct ctf_origin {
 	int64_t clock_offset_ns; /* Real time less CLOCK_MONOTONIC. */
 };
 
+/* Whose events a trace holds. */
+struct ctf_owner {
+	uint32_t uid;
+	int32_t pid; /* Zero for all of that user's processes. */
+	char process_name[16];
+};
+
 struct ctf_metadata {
 	const struct ctf_origin *origin;
 	uint8_t uuid[16];
-	uint32_t uid;
+	struct ctf_owner owner;
 	struct buffer declarations;
 	uint32_t revision;
 	uint32_t stream_classes;
@@ -38,7 +46,7 @@ struct ctf_event_class {
 };
 
 void ctf_metadata_init(struct ctf_metadata *metadata, const struct ctf_origin *origin,
-		       uint32_t uid);
+		       struct ctf_owner owner);
 void ctf_metadata_free(struct ctf_metadata *metadata);
 
 /* Appends the fields that are not hidden, as the members of a structure. */
@@ -52,3 +60,10 @@ bool ctf_metadata_add_event(struct ctf_metadata *metadata, const struct ctf_even
 
 /* Appends the whole metadata file. */
 void ctf_metadata_render(const struct ctf_metadata *metadata, struct buffer *text);
+
+struct ctf_date {
+	char text[32];
+};
+
+/* Local time as LTTng writes it in metadata and in the names of chunks: 20260101T120000+0100. */
+struct ctf_date ctf_date(time_t time);

@@ -1,6 +1,7 @@
 #include "ctf/packer.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -52,35 +53,62 @@ void ctf_packer_begin(struct ctf_packer *packer, struct ctf_stream *stream, uint
 	restage(packer);
 }
 
+struct path {
+	char text[PATH_MAX + 300];
+};
+
+static struct path path_of(const struct ctf_stream *stream)
+{
+	const uint64_t number =
+		stream->file_count ? stream->file_index % stream->file_count : stream->file_index;
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), stream->file_limit ? "%s/%s_%" PRIu64 : "%s/%s",
+		 stream->trace->folder.path, stream->name, number);
+	return path;
+}
+
 static bool open_file(struct ctf_packer *packer, struct error *error)
 {
 	struct ctf_stream *stream = packer->stream;
-	const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (stream->size ? 0 : O_CREAT);
-	char path[PATH_MAX + sizeof(stream->name)];
+	const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
 
 	if (!ctf_trace_sync(stream->trace, error))
 		return false;
 	if (packer->fd >= 0)
 		return true;
-	snprintf(path, sizeof(path), "%s/%s", stream->trace->path, stream->name);
-	packer->fd = open(path, flags, STREAM_MODE);
+
+	const struct path path = path_of(stream);
+	if (!stream->size && !unlink(path.text) && stream->file_count &&
+	    stream->file_index >= stream->file_count)
+		packer->outcome.expired_files++;
+	packer->fd = open(path.text, flags | (stream->size ? 0 : O_CREAT | O_EXCL), STREAM_MODE);
 	if (packer->fd >= 0)
 		return true;
-	fail_errno(error, "cannot open %s", path);
+	fail_errno(error, "cannot open %s", path.text);
 	if (errno == ENOENT) {
 		/* Somebody removed it. What is staged cannot start a file, but the next can. */
-		ctf_trace_recheck(stream->trace);
+		stream->trace->revision = 0;
 		packer->marks[0] = (struct ctf_mark){ 0 };
 		stream->size = 0;
 	}
 	return false;
 }
 
+static void close_file(struct ctf_packer *packer)
+{
+	if (packer->fd >= 0)
+		close(TAKE(packer->fd, -1));
+}
+
 static bool write_at(struct ctf_packer *packer, const void *data, size_t size, uint64_t offset)
 {
-	return os_write_at(packer->fd, data, size, offset) ||
-	       fail_errno(&packer->outcome.error, "cannot write %s/%s", packer->stream->trace->path,
-			  packer->stream->name);
+	if (!packer->stream->trace)
+		return true;
+	return open_file(packer, &packer->outcome.error) &&
+	       (os_write_at(packer->fd, data, size, offset) ||
+		fail_errno(&packer->outcome.error, "cannot write %s",
+			   path_of(packer->stream).text));
 }
 
 /* Goes back to a mark, which is where the file ends at `size`, and counts what came after it. */
@@ -89,8 +117,9 @@ static void give_up(struct ctf_packer *packer, struct ctf_mark kept, uint64_t si
 	struct ctf_stream *stream = packer->stream;
 
 	if (packer->fd >= 0 && ftruncate(packer->fd, (off_t)size))
-		fail_errno(&packer->outcome.error, "cannot cut %s/%s back to a whole packet",
-			   stream->trace->path, stream->name);
+		fail_errno(&packer->outcome.error, "cannot cut %s back to a whole packet",
+			   path_of(stream).text);
+	packer->bytes += size - stream->size;
 	stream->size = size;
 	stream->sequence = kept.sequence;
 	stream->discarded_on_disk = kept.discarded;
@@ -105,12 +134,12 @@ static bool flush(struct ctf_packer *packer)
 {
 	struct ctf_stream *stream = packer->stream;
 	const size_t start = staged_start(packer), size = staged_end(packer) - start;
-	const bool written = !size || (open_file(packer, &packer->outcome.error) &&
-				       write_at(packer, packer->pages + start, size, stream->size));
+	const bool written = !size || write_at(packer, packer->pages + start, size, stream->size);
 	struct stat status;
 
 	if (written) {
 		stream->size += size;
+		packer->bytes += size;
 		packer->outcome.written += packer->staged_events;
 	} else {
 		const uint64_t first_page = round_down(stream->size, CTF_PAGE);
@@ -145,6 +174,28 @@ static void close_packet(struct ctf_packer *packer, bool pad)
 		mark(packer);
 }
 
+/* Whether the file, with what is staged, is too full for `more` bytes. An empty one never is. */
+static bool file_is_full(const struct ctf_packer *packer, uint64_t more)
+{
+	const struct ctf_stream *stream = packer->stream;
+	const uint64_t size = round_down(stream->size, CTF_PAGE) + staged_end(packer);
+
+	return stream->file_limit && size && size + more > stream->file_limit;
+}
+
+/* The new file is a stream of its own to readers, and its counts start at zero. */
+static void next_file(struct ctf_packer *packer)
+{
+	struct ctf_stream *stream = packer->stream;
+
+	flush(packer);
+	close_file(packer);
+	stream->file_index++;
+	stream->size = stream->sequence = 0;
+	stream->discarded -= TAKE(stream->discarded_on_disk, 0);
+	restage(packer);
+}
+
 static void open_packet(struct ctf_packer *packer)
 {
 	struct ctf_stream *stream = packer->stream;
@@ -154,7 +205,7 @@ static void open_packet(struct ctf_packer *packer)
 	/* Readers show a count only if the stream's first packet says zero. */
 	if (stream->sequence)
 		stream->discarded_on_disk = stream->discarded;
-	else
+	else if (stream->trace)
 		stream->instance = stream->trace->metadata->stream_instances++;
 	packer->header = (struct ctf_packet_header){
 		.magic = CTF_MAGIC,
@@ -179,10 +230,17 @@ static void add_empty_packet(struct ctf_packer *packer, bool pad)
 /* Opens a packet with room for `size` bytes, which a page has. */
 static void open_packet_for(struct ctf_packer *packer, size_t size)
 {
-	if (!packer->stream->sequence && packer->stream->discarded)
-		add_empty_packet(packer, false);
-	for (open_packet(packer); (size_t)(packer->limit - packer->at) < size; open_packet(packer))
+	for (;;) {
+		if (file_is_full(packer, HEADER_SIZE + size))
+			next_file(packer);
+		if (!packer->stream->sequence && packer->stream->discarded &&
+		    2 * HEADER_SIZE + size <= CTF_PAGE)
+			add_empty_packet(packer, false);
+		open_packet(packer);
+		if ((size_t)(packer->limit - packer->at) >= size)
+			return;
 		close_packet(packer, true);
+	}
 }
 
 /*
@@ -197,7 +255,9 @@ static void write_large(struct ctf_packer *packer)
 
 	if (!large)
 		return;
-	if (staged_end(packer) % CTF_PAGE || !stream->sequence)
+	if (file_is_full(packer, padded + left_in_page(packer) % CTF_PAGE))
+		next_file(packer);
+	if (staged_end(packer) % CTF_PAGE)
 		add_empty_packet(packer, true);
 
 	bool sound = flush(packer);
@@ -311,13 +371,21 @@ void ctf_packer_finish(struct ctf_packer *packer, bool settle)
 
 	write_large(packer);
 	close_packet(packer, false);
-	if (flush(packer) && settle && stream->discarded != stream->discarded_on_disk) {
+	while (flush(packer) && settle && stream->discarded != stream->discarded_on_disk) {
 		open_packet_for(packer, 0);
 		close_packet(packer, false);
-		flush(packer);
 	}
-	if (packer->fd >= 0)
-		close(packer->fd);
+	close_file(packer);
 	stream->time = packer->time;
 	packer->stream = NULL;
+}
+
+uint64_t ctf_packer_bytes(const struct ctf_packer *packer)
+{
+	if (!packer->stream)
+		return packer->bytes;
+	return packer->bytes + staged_end(packer) - staged_start(packer) +
+	       (packer->large
+			? round_up(packer->large_size, CTF_PAGE) + left_in_page(packer) % CTF_PAGE
+			: 0);
 }

@@ -12,8 +12,12 @@
 #include "ctf/trace.h"
 
 struct ctf_stream {
-	struct ctf_trace *trace;
+	struct ctf_trace *trace; /* Null to only count bytes. */
 	char name[256];
+	/* With a limit, a multiple of CTF_PAGE, the stream goes on in numbered files. */
+	uint64_t file_limit;
+	uint64_t file_count; /* If it is not zero, the oldest file makes way. */
+	uint64_t file_index;
 	uint32_t stream_class;
 	uint32_t instance;
 	uint64_t size;	   /* Of the file; zero before it is made. */
@@ -34,6 +38,7 @@ struct ctf_outcome {
 	uint64_t written;
 	uint64_t unwritten; /* They are counted as discarded in the stream. */
 	uint64_t raised;    /* Too early for their stream, and stamped with its time. */
+	uint64_t expired_files;
 	bool failed;
 	struct error error;
 };
@@ -45,6 +50,7 @@ struct ctf_packer {
 	uint64_t staged_events;
 	uint32_t cpu;
 
+	uint64_t bytes; /* Written to all streams so far. */
 	struct ctf_stream *stream;
 	int fd;
 	char *packet;
@@ -68,6 +74,9 @@ void ctf_packer_set_cpu(struct ctf_packer *packer, uint32_t cpu);
 
 /* Leaves a gap that readers report as lost packets. */
 void ctf_packer_skip_packets(struct ctf_packer *packer, uint64_t count);
+
+/* `bytes`, and what is waiting to be written. */
+uint64_t ctf_packer_bytes(const struct ctf_packer *packer);
 
 char *ctf_packer_event_slowly(struct ctf_packer *packer, uint32_t id, uint64_t time, size_t size);
 

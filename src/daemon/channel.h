@@ -51,7 +51,9 @@ struct recorded_channel {
 	struct channel_config config;
 	/* The recorder's thread only. */
 	struct tally tally;
-	uint64_t next_flush;
+	uint64_t next_flush, next_poll, next_monitor;
+	bool flush_due, poll_due;
+	uint64_t peak_fill; /* Of any of its rings, in this period of the monitor timer. */
 	/* Under the recorder's lock. */
 	struct tally published;
 };

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/os.h"
 #include "shm/ticks.h"
@@ -104,4 +105,14 @@ uint64_t clock_map_seek(struct clock_map *map, uint64_t ticks)
 	map->span = samples[high].ticks - samples[low].ticks;
 	map->slope = slope_between(samples[low], samples[high]);
 	return map->from.ns + (uint64_t)((double)(ticks - map->from.ticks) * map->slope);
+}
+
+int64_t clock_real_offset(void)
+{
+	const uint64_t before = os_monotonic_ns();
+	struct timespec real;
+
+	clock_gettime(CLOCK_REALTIME, &real);
+	return real.tv_sec * (int64_t)NS_PER_S + real.tv_nsec -
+	       (int64_t)(before + os_monotonic_ns()) / 2;
 }

@@ -54,3 +54,6 @@ static inline uint64_t clock_map_monotonic(struct clock_map *map, uint64_t ns)
 		clock_map_sample(map);
 	return SMALLER(ns, map->latest_ns);
 }
+
+/* The time of day less CLOCK_MONOTONIC. */
+int64_t clock_real_offset(void);

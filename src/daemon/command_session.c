@@ -1,6 +1,8 @@
 /* The life of a session: create, start, stop, describe and destroy. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/os.h"
@@ -9,6 +11,7 @@
 #include "daemon/diagnosis/apps.h"
 #include "daemon/diagnosis/summary.h"
 #include "daemon/selection/publish.h"
+#include "shm/process_file.h"
 
 static bool check_new_session(const struct daemon *daemon, const char *name, struct error *error)
 {
@@ -22,10 +25,16 @@ static bool check_new_session(const struct daemon *daemon, const char *name, str
 static void warn_of_earlier_trace(struct request *request, const char *output)
 {
 	char path[PATH_MAX];
+	struct error error;
+	struct stat status;
 	bool found;
 
 	snprintf(path, sizeof(path), "%s/ust", output);
-	UNLOCKED(request->daemon, found = !access(path, F_OK));
+	UNLOCKED(request->daemon, {
+		found = credentials_assume(&request->client->credentials, &error) &&
+			!stat(path, &status);
+		credentials_restore();
+	});
 	if (found)
 		warn_user(request->warnings,
 			  "%s already holds a trace. It is kept, and readers will show it together "
@@ -33,59 +42,82 @@ static void warn_of_earlier_trace(struct request *request, const char *output)
 			  output);
 }
 
-static struct session *new_session(const struct daemon *daemon, const char *name,
-				   const char *output, bool snapshot, struct error *error)
+/* Completes a session that has its name and kind. */
+static bool set_up(struct request *request, struct session *session, const char *output,
+		   struct error *error)
 {
-	struct session *session = calloc(1, sizeof(*session));
+	char *path = output ? strdup(output) : NULL;
 
-	if (!session || !(session->output = strdup(output))) {
-		free(session);
-		fail_memory(error);
-		return NULL;
-	}
+	if (output && !path)
+		return fail_memory(error);
+	if (path && session->snapshot)
+		session->snapshot_output =
+			(struct snapshot_output){ ++session->snapshot_outputs_added, "snapshot-1",
+						  path, 0 };
+	else
+		session->output = path;
 	session->id = os_unique_id();
-	snprintf(session->name, sizeof(session->name), "%s", name);
+	session->owner = request->client->credentials;
 	session->created = time(NULL);
-	session->snapshot = snapshot;
 
-	const struct recorder_options options = { daemon->rundir_path, session->id, name,
-						  snapshot ? NULL : output, session->created };
+	const struct recorder_options options = { .rundir = request->daemon->rundir_path,
+						  .id = session->id,
+						  .name = session->name,
+						  .output = session->output,
+						  .created = session->created,
+						  .owner = &session->owner,
+						  .listened = session->hidden };
 	session->recorder = recorder_new(&options, error);
-	if (session->recorder)
-		return session;
-	session_free(session);
-	return NULL;
+	if (!session->recorder)
+		return false;
+	if (session->hidden)
+		return request_answer(request, "id", json_string(id_name(session->id).text), error);
+	return daemon_set_current(request->daemon, session->owner.uid, request->home, session) ||
+	       fail_memory(error);
 }
 
 bool command_create(struct request *request, struct error *error)
 {
 	struct daemon *daemon = request->daemon;
-	const char *name, *output;
-	bool snapshot = false;
+	const char *name, *output = NULL;
+	bool snapshot = false, hidden = false;
 
 	if (!request_required_text(request, "session", &name, error) ||
-	    !request_required_text(request, "output", &output, error) ||
+	    !request_text(request, "output", &output, error) ||
 	    !request_flag(request, "snapshot", &snapshot, error) ||
-	    !check_name("session", name, MAX_SESSION_NAME, "/", error) ||
-	    !check_new_session(daemon, name, error) || !request_output(request, output, error))
+	    (request->client->fd < 0 && !request_flag(request, "hidden", &hidden, error)) ||
+	    (!hidden && !check_name("session", name, MAX_SESSION_NAME, "/", error)) ||
+	    !check_new_session(daemon, name, error) ||
+	    (output && !request_output(request, output, error)))
 		return false;
-	warn_of_earlier_trace(request, output);
+	if (output && !snapshot)
+		warn_of_earlier_trace(request, output);
 	/* The lock was let go meanwhile. */
 	if (!check_new_session(daemon, name, error) ||
 	    !request_answer(request, "session", json_string(name), error) ||
-	    !request_answer(request, "output", json_string(output), error))
+	    !request_answer(request, "output", output ? json_string(output) : json_null(), error))
 		return false;
 
-	struct session *session = new_session(daemon, name, output, snapshot, error);
+	struct session *session = calloc(1, sizeof(*session));
 	if (!session)
-		return false;
-	if (!daemon_set_current(daemon, request->client->credentials.uid, request->home, session)) {
-		session_free(session);
 		return fail_memory(error);
+	snprintf(session->name, sizeof(session->name), "%s", name);
+	session->snapshot = snapshot;
+	session->hidden = hidden;
+	if (!set_up(request, session, output, error)) {
+		session_free(session);
+		return false;
 	}
 	LIST_APPEND(daemon->sessions, session);
 	daemon->session_count++;
 	return true;
+}
+
+bool command_set_session(struct request *request, struct error *error)
+{
+	return daemon_set_current(request->daemon, request->client->credentials.uid, request->home,
+				  request->session) ||
+	       fail_memory(error);
 }
 
 bool command_start(struct request *request, struct error *error)
@@ -107,6 +139,7 @@ bool command_start(struct request *request, struct error *error)
 
 	const bool was_started = TAKE(session->was_started, true);
 	session->active = true;
+	session->statedump++;
 	if (request_publish(request, error))
 		return true;
 	recorder_stop(session->recorder);
@@ -160,14 +193,37 @@ bool command_describe(struct request *request, struct error *error)
 	return answer_with_summary(request, request->session->was_started, error);
 }
 
+static void warn_of_unsaved_events(struct request *request)
+{
+	const struct session *session = request->session;
+	uint64_t bytes = 0;
+
+	LIST_FOR_EACH(channel, session->selection.channels)
+		bytes += recorder_tally(session->recorder, channel->config.id).unsaved_bytes;
+	if (bytes)
+		warn_user(request->warnings,
+			  "%" PRIu64
+			  " bytes of events were dropped with session %s: no snapshot held them.",
+			  bytes, session->name);
+}
+
 bool command_destroy(struct request *request, struct error *error)
 {
 	struct session *session = request->session;
+	char chunk[PATH_MAX];
+	struct error delay;
+	bool finished;
 
 	session->active = false;
 	recorder_stop(session->recorder);
+	UNLOCKED(request->daemon, finished = recorder_finish(session->recorder, chunk, &delay));
+	if (!finished)
+		warn_user(request->warnings, "The trace is not complete: %s.", delay.message);
+	warn_of_unsaved_events(request);
 
-	const bool answered = answer_with_summary(request, session->was_started, error);
+	const bool answered =
+		answer_with_summary(request, false, error) &&
+		(!*chunk || request_answer(request, "path", json_string(chunk), error));
 	daemon_remove_session(request->daemon, TAKE(request->session, NULL));
 	withdraw(request);
 	return answered;
@@ -178,7 +234,8 @@ bool command_list(struct request *request, struct error *error)
 	AUTO_JSON json_t *sessions = json_array();
 
 	LIST_FOR_EACH(session, request->daemon->sessions)
-		if (json_array_append_new(sessions, description_of(request, session)))
+		if (!session->hidden && request_may_control(request, session->owner.uid) &&
+		    json_array_append_new(sessions, description_of(request, session)))
 			return fail_memory(error);
 	return request_answer(request, "sessions", json_incref(sessions), error);
 }

@@ -1,91 +1,123 @@
-/* Snapshots of flight recorders. */
+/* Snapshots of flight recorders, and where they go. */
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
+#include "base/units.h"
+#include "base/util.h"
 #include "daemon/commands.h"
 
+/* Room for the metadata of a few events, and a packet. */
 enum {
-	MAX_SNAPSHOT_NAME = 200
+	SMALLEST_SNAPSHOT = 8 << 10
 };
+
+/* What a request may say about an output. */
+struct wishes {
+	const char *name;
+	const char *path;
+	uint64_t max_size;
+};
+
+static bool check_keeps_events(const struct session *session, struct error *error)
+{
+	return !session->output ||
+	       fail(error, "not-snapshot",
+		    "session %s writes all its events out; only one created with --snapshot takes "
+		    "snapshots",
+		    session->name);
+}
+
+/* Replaces those that the request has, and checks them all. */
+static bool read_wishes(struct request *request, struct wishes *wishes, struct error *error)
+{
+	if (!request_text(request, "name", &wishes->name, error) ||
+	    !request_text(request, "output", &wishes->path, error) ||
+	    !request_number(request, "max_size", &wishes->max_size, error) ||
+	    !check_name("snapshot", wishes->name, MAX_CHANNEL_NAME, "/", error))
+		return false;
+	if (!wishes->path)
+		return fail(error, "no-output",
+			    "session %s has nowhere to put snapshots; give a path, or use "
+			    "'snapshot add-output'",
+			    request->session->name);
+	if (wishes->max_size && wishes->max_size < SMALLEST_SNAPSHOT)
+		return fail(error, "usage", "a snapshot needs a --max-size of at least %s",
+			    size_option(SMALLEST_SNAPSHOT).text);
+	return request_output(request, wishes->path, error);
+}
 
 bool command_snapshot_record(struct request *request, struct error *error)
 {
 	struct session *session = request->session;
-	const char *name = "snapshot-1", *output = session->output;
+	const struct snapshot_output *saved = &session->snapshot_output;
+	struct wishes wishes = { saved->id ? saved->name : "snapshot", saved->path,
+				 saved->max_size };
 	const time_t now = time(NULL);
 	char path[PATH_MAX], date[32] = "";
 	uint64_t recorded;
 	struct tm local;
 	bool taken;
 
-	if (!session->snapshot)
-		return fail(
-			error, "not-snapshot",
-			"session %s writes all its events out; only one created with --snapshot "
-			"takes snapshots",
-			session->name);
-	if (!session->was_started)
-		return fail(error, "never-started", "session %s has not been started yet",
-			    session->name);
-	if (!request_text(request, "name", &name, error) ||
-	    !request_text(request, "output", &output, error) ||
-	    !check_name("snapshot", name, MAX_SNAPSHOT_NAME, "/", error) ||
-	    !request_output(request, output, error))
+	if (!check_keeps_events(session, error) || !request_was_started(request, error) ||
+	    !read_wishes(request, &wishes, error))
 		return false;
-
 	if (localtime_r(&now, &local))
 		strftime(date, sizeof(date), "%Y%m%d-%H%M%S", &local);
-	snprintf(path, sizeof(path), "%s/%s-%s-%u", output, name, date, session->snapshot_count++);
-	UNLOCKED(request->daemon,
-		 taken = recorder_snapshot(session->recorder, path, &recorded, error));
+	snprintf(path, sizeof(path), "%s/%s-%s-%u", wishes.path, wishes.name, date,
+		 session->snapshot_count++);
+	UNLOCKED(request->daemon, taken = recorder_snapshot(session->recorder, path,
+							    wishes.max_size, &recorded, error));
+	if (taken && !recorded)
+		warn_user(request->warnings, "The snapshot holds no event%s.",
+			  wishes.max_size ? ": there was none, or none that fits in --max-size"
+					  : "; 'status' may say why");
 	return taken && request_answer(request, "path", json_string(path), error) &&
 	       request_answer(request, "recorded", json_integer((json_int_t)recorded), error);
 }
 
-bool command_set_session(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'set-session' is not built yet");
-}
-
-bool command_rotate(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'rotate' is not built yet");
-}
-
-bool command_enable_rotation(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'enable-rotation' is not built yet");
-}
-
-bool command_disable_rotation(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'disable-rotation' is not built yet");
-}
-
-bool command_clear(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'clear' is not built yet");
-}
-
-bool command_regenerate(struct request *request, struct error *error)
-{
-	(void)request;
-	return fail(error, "unsupported", "'regenerate' is not built yet");
-}
-
 bool command_snapshot_add_output(struct request *request, struct error *error)
 {
-	(void)request;
-	return fail(error, "unsupported", "'snapshot-add-output' is not built yet");
+	struct session *session = request->session;
+	struct snapshot_output *output = &session->snapshot_output;
+	char name[32];
+	struct wishes wishes = { .name = name };
+
+	snprintf(name, sizeof(name), "snapshot-%u", session->snapshot_outputs_added + 1);
+	if (!check_keeps_events(session, error))
+		return false;
+	if (output->id)
+		return fail(error, "output-exists",
+			    "session %s already has the snapshot output %s; remove it with "
+			    "'snapshot del-output %u'",
+			    session->name, output->name, output->id);
+	if (!read_wishes(request, &wishes, error))
+		return false;
+	output->path = strdup(wishes.path);
+	if (!output->path)
+		return fail_memory(error);
+	output->id = ++session->snapshot_outputs_added;
+	output->max_size = wishes.max_size;
+	snprintf(output->name, sizeof(output->name), "%s", wishes.name);
+	return request_answer(request, "snapshot_output", snapshot_output_describe(output), error);
 }
 
 bool command_snapshot_del_output(struct request *request, struct error *error)
 {
-	(void)request;
-	return fail(error, "unsupported", "'snapshot-del-output' is not built yet");
+	struct snapshot_output *output = &request->session->snapshot_output;
+	const char *name = "";
+	uint64_t id = 0;
+
+	if (!request_number(request, "id", &id, error) ||
+	    !request_text(request, "name", &name, error) ||
+	    !check_keeps_events(request->session, error))
+		return false;
+	if (!output->id || (id != output->id && strcmp(name, output->name) != 0))
+		return fail(error, "no-output", "session %s has no such snapshot output",
+			    request->session->name);
+	if (!request_answer(request, "snapshot_output", snapshot_output_describe(output), error))
+		return false;
+	free(output->path);
+	*output = (struct snapshot_output){ 0 };
+	return true;
 }

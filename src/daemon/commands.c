@@ -62,8 +62,14 @@ static bool take_session(struct request *request, struct error *error)
 	if (!name)
 		return fail(error, "no-current-session",
 			    "there is no current session; create one, or name one");
+
+	const struct session *wanted = daemon_session(request->daemon, name);
+	if (wanted && !wanted->hidden && !request_may_control(request, wanted->owner.uid))
+		return fail(error, "permission", "session %s belongs to another user", name);
 	request->session = daemon_take_session(request->daemon, name);
-	if (!request->session)
+	/* It may have been replaced while this waited. */
+	if (!request->session || !request_may_control(request, request->session->owner.uid) ||
+	    (request->session->hidden && request->client->fd >= 0))
 		return fail(error, "no-session", "there is no session named '%s'", name);
 	return request_answer(request, "session", json_string(name), error);
 }

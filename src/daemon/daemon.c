@@ -86,10 +86,11 @@ void daemon_remove_session(struct daemon *daemon, struct session *session)
 static void close_session(struct daemon *daemon, struct session *session)
 {
 	struct error error;
+	char chunk[PATH_MAX];
 	bool drained, lasting;
 
 	recorder_stop(session->recorder);
-	UNLOCKED(daemon, drained = recorder_sync(session->recorder, &error));
+	UNLOCKED(daemon, drained = recorder_finish(session->recorder, chunk, &error));
 	if (drained && recorder_output_error(session->recorder, &error, &lasting))
 		drained = !lasting;
 	if (!drained)

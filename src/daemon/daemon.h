@@ -20,6 +20,7 @@ struct daemon {
 	char rundir_path[PATH_MAX];
 	int rundir;
 	int processes;
+	gid_t group; /* In root's daemon, its members may connect. -1 if there is none. */
 
 	pthread_mutex_t lock;
 	pthread_cond_t session_released;

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "daemon/gate.h"
+
 enum {
 	DRAIN_WINDOW = 256 << 10,
 	/* A snapshot copies this much before it writes any, to keep ahead of the writers. */
@@ -25,6 +27,8 @@ struct pass {
 	struct ctf_trace *trace;
 	struct lane_stream **streams;
 	const struct stream_class *class; /* Of the stream that the packer is in. */
+	struct inspector *inspector;
+	bool limit_files;
 	size_t window_size;
 	uint64_t position;
 	uint64_t pending_losses; /* Waiting for a stream to be counted in. */
@@ -47,6 +51,10 @@ static struct lane_stream *new_stream(const struct pass *pass, const struct stre
 	stream->ctf = (struct ctf_stream){ .trace = pass->trace,
 					   .stream_class = class->id,
 					   .time = pass->drain->session_start };
+	if (pass->limit_files) {
+		stream->ctf.file_limit = pass->source->channel->config.tracefile_size;
+		stream->ctf.file_count = pass->source->channel->config.tracefile_count;
+	}
 	snprintf(stream->ctf.name, sizeof(stream->ctf.name), "%s%.24s%s_%u",
 		 pass->source->channel->config.name, variant,
 		 pass->lane->spare_file ? ",spare" : "", pass->lane->index);
@@ -65,6 +73,7 @@ static void leave_stream(struct pass *pass, bool settle)
 	pass->tally.recorded += outcome->written;
 	pass->tally.lost[LOSS_OUTPUT] += outcome->unwritten;
 	pass->tally.late += outcome->raised;
+	pass->tally.expired_files += TAKE(outcome->expired_files, 0);
 	if (outcome->failed)
 		drain->output_error = outcome->error;
 	if (outcome->failed || outcome->written)
@@ -100,7 +109,8 @@ static void lose(struct pass *pass, enum loss cause)
 	pass->pending_losses++;
 }
 
-static inline void convert_record(struct pass *pass, struct shm_record record, const char *body)
+static inline void convert_record(struct pass *pass, struct shm_record record, const char *body,
+				  uint64_t behind_head)
 {
 	struct drain *drain = pass->drain;
 	const struct event_class *class =
@@ -115,6 +125,15 @@ static inline void convert_record(struct pass *pass, struct shm_record record, c
 		lose(pass, LOSS_DAMAGED);
 		return;
 	}
+
+	const uint64_t time = record.tag & RECORD_MONOTONIC
+				      ? clock_map_monotonic(&drain->clock, record.time)
+				      : clock_map_ticks(&drain->clock, record.time);
+	if (UNLIKELY(pass->inspector) &&
+	    !pass->inspector->admit(pass->inspector,
+				    &(struct inspected){ class, body, drain->scratch.pieces, time,
+							 event_size, behind_head }))
+		return;
 	if (UNLIKELY(class->stream_class != pass->class) &&
 	    !enter_stream(pass, class->stream_class)) {
 		lose(pass, LOSS_NO_MEMORY);
@@ -125,9 +144,6 @@ static inline void convert_record(struct pass *pass, struct shm_record record, c
 	if (pass->lane->spare_file && cpu != drain->packer.cpu)
 		ctf_packer_set_cpu(&drain->packer, cpu);
 
-	const uint64_t time = record.tag & RECORD_MONOTONIC
-				      ? clock_map_monotonic(&drain->clock, record.time)
-				      : clock_map_ticks(&drain->clock, record.time);
 	char *event = ctf_packer_event(&drain->packer, class->id, time, event_size);
 	if (UNLIKELY(!event))
 		return;
@@ -167,7 +183,8 @@ static size_t convert_window(struct pass *pass, const char *copy, uint64_t from,
 			cut_off = round_up(record.size, RECORD_ALIGNMENT);
 			break;
 		} else {
-			convert_record(pass, record, copy + (position - from) + sizeof(record));
+			convert_record(pass, record, copy + (position - from) + sizeof(record),
+				       head - position);
 			position += round_up(record.size, RECORD_ALIGNMENT);
 		}
 	}
@@ -261,14 +278,28 @@ static void end_pass(struct pass *pass, bool settle)
 		pthread_mutex_unlock(&large_window_turn);
 }
 
-void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle)
+static void release(struct drain *drain, const struct source *source, struct lane *lane,
+		    uint64_t position)
+{
+	lane->position = position;
+	if (LOAD(lane->ring.shared->tail) == position)
+		return;
+	STORE_RELEASE(lane->ring.shared->tail, position);
+	if (source->channel->config.blocking_timeout_us)
+		gate_announce_progress(drain->gate);
+}
+
+void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle,
+		struct inspector *inspector)
 {
 	struct tally *tally = &source->channel->tally;
 	struct pass pass = { .drain = drain,
 			     .source = source,
 			     .lane = lane,
-			     .trace = &source->schema->output,
+			     .trace = inspector ? NULL : &source->schema->output,
 			     .streams = &lane->streams,
+			     .inspector = inspector,
+			     .limit_files = true,
 			     .window_size = DRAIN_WINDOW,
 			     .position = lane->position,
 			     .skipped_blocks = lane->unreported_blocks };
@@ -278,10 +309,8 @@ void drain_lane(struct drain *drain, struct source *source, struct lane *lane, b
 
 	const uint64_t head = find_range(&pass);
 	for (size_t least = 0; advance(&pass, head, &least);)
-		STORE_RELEASE(lane->ring.shared->tail, pass.position);
-	if (LOAD(lane->ring.shared->tail) != pass.position)
-		STORE_RELEASE(lane->ring.shared->tail, pass.position);
-	lane->position = pass.position;
+		release(drain, source, lane, pass.position);
+	release(drain, source, lane, pass.position);
 
 	pass.pending_losses += lane->unreported_losses;
 	end_pass(&pass, settle);
@@ -291,19 +320,21 @@ void drain_lane(struct drain *drain, struct source *source, struct lane *lane, b
 	tally->recorded += pass.tally.recorded;
 	tally->overwritten_blocks += pass.tally.overwritten_blocks;
 	tally->late += pass.tally.late;
+	tally->expired_files += pass.tally.expired_files;
 	for (int cause = 0; cause < LOSS_CAUSES; cause++)
 		tally->lost[cause] += pass.tally.lost[cause];
 }
 
-uint64_t drain_snapshot(struct drain *drain, struct source *source, struct lane *lane,
-			struct ctf_trace *trace)
+uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lane,
+		    struct copy_order order)
 {
 	struct lane_stream *streams = NULL;
 	struct pass pass = { .drain = drain,
 			     .source = source,
 			     .lane = lane,
-			     .trace = trace,
+			     .trace = order.trace,
 			     .streams = &streams,
+			     .inspector = order.inspector,
 			     .window_size = SNAPSHOT_WINDOW,
 			     .position = lane->position };
 
@@ -313,12 +344,24 @@ uint64_t drain_snapshot(struct drain *drain, struct source *source, struct lane 
 	for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS && !streams; attempt++) {
 		const uint64_t head = find_range(&pass);
 
+		if (head > order.reach)
+			skip_overwritten(&pass,
+					 round_down(head - order.reach, lane->ring.block_size));
 		for (size_t least = 0; advance(&pass, head, &least);)
 			;
 	}
 	pass.pending_losses += lane->unreported_losses;
 	end_pass(&pass, true);
 	lane_streams_free(&streams);
-	source->channel->tally.recorded += pass.tally.recorded;
+	if (order.trace && !drain->output_error.code)
+		lane->saved_position = pass.position;
 	return pass.tally.recorded;
+}
+
+void drain_discard(struct drain *drain, struct source *source, struct lane *lane)
+{
+	source_count_losses(source, lane);
+	lane->unreported_losses = lane->unreported_blocks = 0;
+	release(drain, source, lane,
+		round_down(LOAD_ACQUIRE(lane->ring.shared->head), RECORD_ALIGNMENT));
 }

@@ -12,6 +12,7 @@
 struct drain {
 	struct clock_map clock;
 	uint64_t session_start;
+	struct shm_gate *gate;
 	_Atomic uint64_t *heartbeat; /* Advances as long as work gets done. */
 	bool output_failing;
 	struct error output_error; /* The latest; its code is null if there was none. */
@@ -20,12 +21,37 @@ struct drain {
 	struct ctf_packer packer;
 };
 
+/* A record that has been checked, and is about to be written. */
+struct inspected {
+	const struct event_class *class;
+	const char *body;
+	const struct furrow_piece *pieces;
+	uint64_t time;
+	size_t event_size;
+	uint64_t behind_head; /* How far its start is from the ring's head. */
+};
+
+/* `admit` sees each event, and says whether to write it. */
+struct inspector {
+	bool (*admit)(struct inspector *inspector, const struct inspected *event);
+};
+
 /*
  * Writes what the ring holds to the session's trace, and gives the room back. With `settle`, the
- * trace also shows all loss up to now.
+ * trace also shows all loss up to now. With an inspector, events go to that alone.
  */
-void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle);
+void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle,
+		struct inspector *inspector);
 
-/* Writes what the ring holds to `trace`, and leaves the ring alone. Returns how many events. */
-uint64_t drain_snapshot(struct drain *drain, struct source *source, struct lane *lane,
-			struct ctf_trace *trace);
+struct copy_order {
+	struct ctf_trace *trace; /* Null to only have the packer count bytes. */
+	uint64_t reach;		 /* Blocks that end this far behind the head are left out. */
+	struct inspector *inspector;
+};
+
+/* Writes what the ring holds, and leaves the ring alone. Returns how many events. */
+uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lane,
+		    struct copy_order order);
+
+/* Forgets what the ring holds, and what it has lost. */
+void drain_discard(struct drain *drain, struct source *source, struct lane *lane);

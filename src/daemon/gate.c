@@ -1,6 +1,7 @@
 #include "daemon/gate.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 #include "base/os.h"
@@ -20,8 +21,10 @@ static void *make_and_map(const char *folder)
 		return MAP_FAILED;
 
 	AUTO_CLOSE int fd = os_open_regular(directory, GATE_FILE, O_RDWR);
-	return fd < 0 ? MAP_FAILED
-		      : mmap(NULL, sizeof(closed), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	/* The mapping keeps the lock, by which blocked writers know that the daemon lives. */
+	return fd < 0 || flock(fd, LOCK_EX | LOCK_NB)
+		       ? MAP_FAILED
+		       : mmap(NULL, sizeof(closed), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
 struct shm_gate *gate_create(const char *folder, struct error *error)
@@ -60,9 +63,23 @@ void gate_ring_doorbell(struct shm_gate *gate)
 	os_futex_wake(&gate->doorbell);
 }
 
+void gate_announce_progress(struct shm_gate *gate)
+{
+	atomic_fetch_add(&gate->progress, 1);
+	os_futex_wake(&gate->progress);
+}
+
+bool gate_close(struct shm_gate *gate)
+{
+	const bool was_open = atomic_exchange(&gate->state, GATE_CLOSED) != GATE_CLOSED;
+
+	gate_announce_progress(gate);
+	return was_open;
+}
+
 void gate_end(struct shm_gate *gate, const char *folder)
 {
-	atomic_store(&gate->state, GATE_CLOSED);
+	gate_close(gate);
 	atomic_store(&gate->ended, 1);
 	os_remove_tree(AT_FDCWD, folder);
 }

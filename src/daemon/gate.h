@@ -13,7 +13,13 @@ void gate_open(struct shm_gate *gate);
 /* Moves an open gate to another clock, if the kernel has. */
 void gate_review_clock(struct shm_gate *gate);
 
+/* Returns whether it was open. */
+bool gate_close(struct shm_gate *gate);
+
 void gate_ring_doorbell(struct shm_gate *gate);
+
+/* Wakes writers that are blocked. */
+void gate_announce_progress(struct shm_gate *gate);
 
 /* Tells applications that the session is over, and removes the folder. */
 void gate_end(struct shm_gate *gate, const char *folder);

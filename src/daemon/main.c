@@ -1,5 +1,6 @@
 /* furrowd: takes a run directory, serves it until told to end, and leaves it tidy. */
 #include <fcntl.h>
+#include <grp.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -144,9 +145,20 @@ static void remove_rundir(void)
 	rmdir(self.rundir_path);
 }
 
+static bool find_group(struct error *error)
+{
+	const bool shared = geteuid() == 0 && !options.transient;
+	const struct group *group = shared ? getgrnam(options.group ?: "tracing") : NULL;
+
+	self.group = group ? group->gr_gid : (gid_t)-1;
+	return group || !shared || !options.group ||
+	       fail(error, "usage", "there is no group named '%s'", options.group);
+}
+
 static bool run(struct error *error)
 {
-	if (!platform_check(error) || (options.daemonize && !go_to_background(error)))
+	if (!platform_check(error) || !find_group(error) ||
+	    (options.daemonize && !go_to_background(error)))
 		return false;
 	if (options.transient)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);

@@ -1,11 +1,13 @@
 # What the unit tests share with the daemon.
 recording = static_library('recording',
-  'clock_map.c', 'codec.c', 'drain.c', 'recording.c', 'schema.c', 'source.c', 'sources.c',
+  'clock_map.c', 'codec.c', 'credentials.c', 'drain.c', 'gate.c', 'recording.c', 'rotation.c',
+  'schema.c', 'snapshot.c', 'source.c', 'sources.c',
   link_with: [ctf, shm], kwargs: internal)
 
 daemon_sources = files(
-  'command_session.c', 'command_snapshot.c', 'commands.c', 'daemon.c', 'fault_guard.c', 'gate.c',
-  'loop.c', 'main.c', 'options.c', 'recorder.c', 'reply.c', 'request.c', 'server.c', 'session.c')
+  'command_output.c', 'command_session.c', 'command_snapshot.c', 'commands.c', 'daemon.c',
+  'fault_guard.c', 'loop.c', 'main.c', 'options.c', 'recorder.c', 'reply.c', 'request.c',
+  'server.c', 'session.c')
 subdir('diagnosis')
 subdir('selection')
 subdir('triggers')

@@ -19,6 +19,8 @@ static const struct row {
 	const char *help;
 } rows[] = {
 	{ { "daemonize", no_argument, NULL, 'd' }, "go to the background once ready" },
+	{ { "group", required_argument, NULL, 'g' },
+	  "the group that may control root's daemon (default: tracing)" },
 	{ { "no-kernel", no_argument, NULL, OPTION_NO_KERNEL }, "do not trace the kernel" },
 	{ { "ready-fd", required_argument, NULL, OPTION_READY_FD },
 	  "write a byte to this descriptor once ready" },
@@ -56,12 +58,14 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 		table[i] = rows[i].option;
 	*options = (struct options){ .ready_fd = -1 };
 	opterr = 0;
-	for (int key, at = optind; (key = getopt_long(argc, argv, "+dhV", table, NULL)) != -1;
+	for (int key, at = optind; (key = getopt_long(argc, argv, "+dg:hV", table, NULL)) != -1;
 	     at = optind) {
 		options->daemonize |= key == 'd';
 		options->transient |= key == OPTION_TRANSIENT;
 		options->help |= key == 'h';
 		options->version |= key == 'V';
+		if (key == 'g')
+			options->group = optarg;
 		if (key == OPTION_READY_FD && !read_descriptor(optarg, &options->ready_fd, error))
 			return false;
 		if (key == '?')

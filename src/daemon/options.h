@@ -8,7 +8,8 @@ struct options {
 	bool transient;
 	bool help;
 	bool version;
-	int ready_fd; /* Negative if there is none. */
+	const char *group; /* Null for the default. */
+	int ready_fd;	   /* Negative if there is none. */
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);

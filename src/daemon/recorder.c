@@ -8,6 +8,7 @@
 #include "base/rundir.h"
 #include "daemon/gate.h"
 #include "daemon/recording.h"
+#include "daemon/snapshot.h"
 #include "shm/process_file.h"
 
 #define CLOCK_INTERVAL NS_PER_S
@@ -19,6 +20,9 @@ enum {
 struct job {
 	bool (*run)(struct recording *recording, struct job *job); /* Null when it is done. */
 	char path[PATH_MAX];
+	uint64_t max_size;
+	struct rotation_schedule schedule;
+	bool unattended;
 	uint64_t recorded;
 	bool succeeded;
 	struct error error;
@@ -26,7 +30,6 @@ struct job {
 
 struct recorder {
 	struct shm_gate *gate;
-	char *output;
 	_Atomic uint64_t heartbeat;
 	_Atomic bool sync_wanted;
 
@@ -45,8 +48,6 @@ static void release(struct recorder *recorder)
 	sources_free(&recorder->recording.sources);
 	buffer_free(&recorder->recording.drain.window);
 	gate_unmap(recorder->gate);
-	free(recorder->recording.processes);
-	free(recorder->output);
 	free(recorder);
 }
 
@@ -59,8 +60,7 @@ static void publish_results(struct recorder *recorder)
 	     channel = channel->next)
 		channel->published = channel->tally;
 	recorder->output_failing = drain->output_failing;
-	if (drain->output_error.code)
-		recorder->output_error = drain->output_error;
+	recorder->output_error = drain->output_error;
 }
 
 /* Returns false when the thread is to end. */
@@ -72,6 +72,8 @@ static bool do_job(struct recorder *recorder)
 	if (job->run) {
 		pthread_mutex_unlock(&recorder->lock);
 		job->succeeded = job->run(&recorder->recording, job);
+		if (!job->succeeded && job->unattended)
+			recorder->recording.drain.output_error = job->error;
 		pthread_mutex_lock(&recorder->lock);
 		job->run = NULL;
 		pthread_cond_broadcast(&recorder->job_done);
@@ -92,7 +94,7 @@ static void sleep_until(struct recorder *recorder, uint32_t doorbell, uint64_t d
 	struct shm_gate *gate = recorder->gate;
 	const uint64_t now = os_monotonic_ns();
 
-	atomic_store(&gate->sleeping, recorder->output != NULL);
+	atomic_store(&gate->sleeping, recording_drains(&recorder->recording));
 	if (now < deadline && !recording_is_behind(&recorder->recording))
 		os_futex_wait(&gate->doorbell, doorbell,
 			      deadline == UINT64_MAX ? 0 : deadline - now);
@@ -106,6 +108,8 @@ static void *record(void *argument)
 	uint64_t next_sample = 0;
 
 	pthread_setname_np(pthread_self(), "recorder");
+	/* From here on the thread has the rights of the session's owner. */
+	sources_refresh(&recording->sources, true);
 	for (;;) {
 		const uint32_t doorbell = LOAD_ACQUIRE(recorder->gate->doorbell);
 
@@ -118,13 +122,15 @@ static void *record(void *argument)
 			next_sample = os_monotonic_ns() + CLOCK_INTERVAL;
 		}
 
-		const uint64_t next_flush = recording_step(recording);
 		if (!do_job(recorder))
 			break;
+
+		const uint64_t next = recording_step(recording);
+		pthread_mutex_lock(&recorder->lock);
+		publish_results(recorder);
+		pthread_mutex_unlock(&recorder->lock);
 		sleep_until(recorder, doorbell,
-			    LOAD(recorder->gate->state) == GATE_CLOSED
-				    ? UINT64_MAX
-				    : SMALLER(next_flush, next_sample));
+			    recording_is_active(recording) ? SMALLER(next, next_sample) : next);
 	}
 	release(recorder);
 	return NULL;
@@ -132,12 +138,7 @@ static void *record(void *argument)
 
 static void describe_origin(struct ctf_origin *origin, const struct recorder_options *options)
 {
-	const uint64_t before = os_monotonic_ns();
-	struct timespec real;
-
-	clock_gettime(CLOCK_REALTIME, &real);
-	origin->clock_offset_ns = real.tv_sec * (int64_t)NS_PER_S + real.tv_nsec -
-				  (int64_t)(before + os_monotonic_ns()) / 2;
+	origin->clock_offset_ns = clock_real_offset();
 	origin->created = options->created;
 	snprintf(origin->session, sizeof(origin->session), "%s", options->name);
 	gethostname(origin->hostname, sizeof(origin->hostname) - 1);
@@ -149,27 +150,31 @@ static bool prepare(struct recorder *recorder, const struct recorder_options *op
 		    struct error *error)
 {
 	struct recording *recording = &recorder->recording;
+	struct sources *sources = &recording->sources;
 	char path[PATH_MAX];
 	pthread_t thread;
 
 	snprintf(path, sizeof(path), "%s/" RUNDIR_PROCESSES, options->rundir);
-	recording->processes = strdup(path);
+	sources->processes = strdup(path);
 	snprintf(path, sizeof(path), "%s/" RUNDIR_SESSIONS "/%s", options->rundir,
 		 id_name(options->id).text);
-	recording->sources.folder = strdup(path);
-	recording->sources.output = recorder->output =
-		options->output ? strdup(options->output) : NULL;
-	if (!recording->processes || !recording->sources.folder ||
-	    (options->output && !recorder->output))
+	sources->folder = strdup(path);
+	if (!sources->processes || !sources->folder ||
+	    (options->output &&
+	     (!(sources->output = strdup(options->output)) ||
+	      !ctf_folder_init(&sources->chunk, NULL, "%s/" CHUNK_FOLDER, options->output))))
 		return fail_memory(error);
-	describe_origin(&recording->sources.origin, options);
+	describe_origin(&sources->origin, options);
+	sources->owner = *options->owner;
+	sources->keep_descriptions = recording->listened = options->listened;
+	recording->id = options->id;
 	clock_map_sample(&recording->drain.clock);
 	recording->drain.session_start = recording->drain.clock.latest_ns;
 	recording->drain.heartbeat = &recorder->heartbeat;
 	pthread_mutex_init(&recorder->lock, NULL);
 	pthread_cond_init(&recorder->job_done, NULL);
 
-	recorder->gate = gate_create(path, error);
+	recording->drain.gate = recorder->gate = gate_create(path, error);
 	if (!recorder->gate)
 		return false;
 	errno = pthread_create(&thread, NULL, record, recorder);
@@ -203,31 +208,38 @@ void recorder_free(struct recorder *recorder)
 	pthread_mutex_unlock(&recorder->lock);
 }
 
+static bool make_own_rings(const char *path, const struct channel_config *config,
+			   struct error *error)
+{
+	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, path);
+	struct shm_rings *file =
+		folder < 0 ? NULL
+			   : ring_file_join(folder, ring_name_for_user(config->id, geteuid()).text,
+					    &config->geometry, 0);
+
+	ring_file_unmap(file, &config->geometry);
+	if (file)
+		return true;
+	fail_errno(error, "cannot make the buffers of channel %s in %s", config->name, path);
+	error->code = "no-memory";
+	return false;
+}
+
 bool recorder_add_channel(struct recorder *recorder, const struct channel_config *config,
 			  struct error *error)
 {
 	struct sources *sources = &recorder->recording.sources;
 	AUTO_FREE struct recorded_channel *channel = calloc(1, sizeof(*channel));
-	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sources->folder);
 
 	if (!channel)
 		return fail_memory(error);
-
-	struct shm_rings *file =
-		folder < 0 ? NULL
-			   : ring_file_join(folder, ring_name_for_user(config->id, geteuid()).text,
-					    &config->geometry, 0);
-	if (!file) {
-		fail_errno(error, "cannot make the buffers of channel %s in %s", config->name,
-			   sources->folder);
-		error->code = "no-memory";
+	if (!(config->flags & CHANNEL_PER_PROCESS) &&
+	    !make_own_rings(sources->folder, config, error))
 		return false;
-	}
-	ring_file_unmap(file, &config->geometry);
 	channel->config = *config;
 	channel->next = sources->channels;
 	sources->channels = TAKE(channel, NULL);
-	atomic_store(&recorder->sync_wanted, LOAD(recorder->gate->state) != GATE_CLOSED);
+	atomic_store(&recorder->sync_wanted, true);
 	gate_ring_doorbell(recorder->gate);
 	return true;
 }
@@ -261,9 +273,9 @@ static bool call(struct recorder *recorder, struct job *job, struct error *error
 	if (done) {
 		recorder->job = *job;
 		gate_ring_doorbell(recorder->gate);
-		done = wait_for_job(recorder, error);
+		done = job->unattended || wait_for_job(recorder, error);
 	}
-	if (done)
+	if (done && !job->unattended)
 		*job = recorder->job;
 	pthread_mutex_unlock(&recorder->lock);
 	if (done && !job->succeeded)
@@ -283,9 +295,19 @@ bool recorder_sync(struct recorder *recorder, struct error *error)
 	return call(recorder, &(struct job){ .run = run_sync }, error);
 }
 
+static bool run_start(struct recording *recording, struct job *job)
+{
+	(void)job;
+	recording_sync(recording);
+	if (!recording->sources.chunk.path)
+		rotation_restart(recording);
+	recording_write_metadata(recording);
+	return true;
+}
+
 bool recorder_start(struct recorder *recorder, struct error *error)
 {
-	if (!recorder_sync(recorder, error))
+	if (!call(recorder, &(struct job){ .run = run_start }, error))
 		return false;
 	gate_open(recorder->gate);
 	gate_ring_doorbell(recorder->gate);
@@ -294,7 +316,7 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 
 void recorder_stop(struct recorder *recorder)
 {
-	if (atomic_exchange(&recorder->gate->state, GATE_CLOSED) == GATE_CLOSED)
+	if (!gate_close(recorder->gate))
 		return;
 	atomic_store(&recorder->sync_wanted, true);
 	gate_ring_doorbell(recorder->gate);
@@ -302,18 +324,93 @@ void recorder_stop(struct recorder *recorder)
 
 static bool run_snapshot(struct recording *recording, struct job *job)
 {
-	return recording_snapshot(recording, job->path, &job->recorded, &job->error);
+	return snapshot_take(recording, job->path, job->max_size, &job->recorded, &job->error);
 }
 
-bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t *recorded,
-		       struct error *error)
+bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t max_size,
+		       uint64_t *recorded, struct error *error)
 {
-	struct job job = { .run = run_snapshot };
+	struct job job = { .run = run_snapshot, .max_size = max_size };
 
 	snprintf(job.path, sizeof(job.path), "%s", path);
 	const bool succeeded = call(recorder, &job, error);
 	*recorded = job.recorded;
 	return succeeded;
+}
+
+static bool run_rotate(struct recording *recording, struct job *job)
+{
+	if (!recording_is_active(recording) && recording->rotation.count &&
+	    !recording->sources.chunk.path)
+		return fail(&job->error, "cannot-rotate",
+			    "session %s has been rotated since it was stopped",
+			    recording->sources.origin.session);
+	return rotation_rotate(recording, job->path, &job->error);
+}
+
+bool recorder_rotate(struct recorder *recorder, char *path, struct error *error)
+{
+	struct job job = { .run = run_rotate, .unattended = !path, .succeeded = true };
+
+	if (!call(recorder, &job, error))
+		return false;
+	if (path)
+		memcpy(path, job.path, sizeof(job.path));
+	return true;
+}
+
+static bool run_finish(struct recording *recording, struct job *job)
+{
+	recording_sync(recording);
+	return !recording->rotation.count || !recording->sources.chunk.path ||
+	       rotation_rotate(recording, job->path, &job->error);
+}
+
+bool recorder_finish(struct recorder *recorder, char path[PATH_MAX], struct error *error)
+{
+	struct job job = { .run = run_finish };
+	const bool succeeded = call(recorder, &job, error);
+
+	snprintf(path, PATH_MAX, "%s", succeeded ? job.path : "");
+	return succeeded;
+}
+
+static bool run_schedule(struct recording *recording, struct job *job)
+{
+	if (job->schedule.timer_us != recording->rotation.schedule.timer_us)
+		recording->rotation.began_ns = os_monotonic_ns();
+	recording->rotation.schedule = job->schedule;
+	return true;
+}
+
+bool recorder_schedule(struct recorder *recorder, struct rotation_schedule schedule,
+		       struct error *error)
+{
+	return call(recorder, &(struct job){ .run = run_schedule, .schedule = schedule }, error);
+}
+
+static bool run_clear(struct recording *recording, struct job *job)
+{
+	(void)job;
+	recording_clear(recording);
+	return true;
+}
+
+bool recorder_clear(struct recorder *recorder, struct error *error)
+{
+	return call(recorder, &(struct job){ .run = run_clear }, error);
+}
+
+static bool run_resample_clock(struct recording *recording, struct job *job)
+{
+	(void)job;
+	recording_resample_clock(recording);
+	return true;
+}
+
+bool recorder_resample_clock(struct recorder *recorder, struct error *error)
+{
+	return call(recorder, &(struct job){ .run = run_resample_clock }, error);
 }
 
 struct tally recorder_tally(struct recorder *recorder, uint64_t id)

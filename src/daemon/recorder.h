@@ -10,14 +10,9 @@
 #include "base/error.h"
 #include "daemon/channel.h"
 #include "daemon/credentials.h"
+#include "daemon/rotation.h"
 
 struct recorder;
-
-/* Zero turns either off. */
-struct rotation_schedule {
-	uint64_t timer_us;
-	uint64_t size;
-};
 
 struct recorder_options {
 	const char *rundir;
@@ -25,6 +20,8 @@ struct recorder_options {
 	const char *name;
 	const char *output; /* Null if events stay in the rings. */
 	int64_t created;
+	const struct credentials *owner; /* It writes with this user's rights. */
+	bool listened;			 /* Events go to listener_event(). */
 };
 
 /* Makes the session's folder and its gate, which is closed. */
@@ -45,8 +42,19 @@ void recorder_stop(struct recorder *recorder);
 /* Waits until all that the rings hold now is in the trace, and the tallies are up to date. */
 bool recorder_sync(struct recorder *recorder, struct error *error);
 
-bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t *recorded,
+bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t max_size,
+		       uint64_t *recorded, struct error *error);
+
+/* Without `path`, does not wait for the chunk. */
+bool recorder_rotate(struct recorder *recorder, char *path, struct error *error);
+
+/* Drains, and archives what has come since the last rotation, if any. `path` is empty if not. */
+bool recorder_finish(struct recorder *recorder, char path[PATH_MAX], struct error *error);
+
+bool recorder_schedule(struct recorder *recorder, struct rotation_schedule schedule,
 		       struct error *error);
+bool recorder_clear(struct recorder *recorder, struct error *error);
+bool recorder_resample_clock(struct recorder *recorder, struct error *error);
 
 /* These two do not wait. */
 

@@ -3,118 +3,195 @@
 #include <fcntl.h>
 
 #include "base/os.h"
+#include "daemon/listener.h"
 
 /* Half of the second within which events are promised to be on disk. */
 #define DEFAULT_FLUSH_INTERVAL (500 * NS_PER_MS)
-#define SHORTEST_FLUSH_INTERVAL NS_PER_MS
+#define SHORTEST_INTERVAL NS_PER_MS
+/* How often a stopped session looks for processes that have left their rings behind. */
+#define STOPPED_INTERVAL (2 * NS_PER_S)
 
-static uint64_t flush_interval(const struct recorded_channel *channel)
+#define FOR_EACH_CHANNEL(channel, sources) \
+	for (struct recorded_channel *channel = (sources).channels; channel; \
+	     channel = channel->next)
+
+/* Restarts the timer if it is due, or so nearly due that it is not worth a wake-up of its own. */
+static bool timer_fires(uint64_t *deadline, uint64_t period_us, uint64_t now, uint64_t *next)
 {
-	const uint64_t chosen = channel->config.switch_timer_us * 1000;
+	const uint64_t period = LARGER(period_us * 1000, SHORTEST_INTERVAL);
+	const bool fires = period_us && *deadline <= now + period / 16;
 
-	return chosen ? LARGER(chosen, SHORTEST_FLUSH_INTERVAL) : DEFAULT_FLUSH_INTERVAL;
+	if (fires)
+		*deadline = now + period;
+	if (period_us)
+		*next = SMALLER(*next, *deadline);
+	return fires;
 }
 
-static bool holds_more_than(const struct lane *lane, uint64_t bytes)
+static uint64_t lane_fill(const struct lane *lane)
 {
-	return LOAD(lane->ring.shared->head) - lane->position > bytes;
+	return SMALLER(LOAD(lane->ring.shared->head) - lane->position, lane->ring.size);
 }
 
-static void release_spares(struct recording *recording)
+static uint64_t threshold(const struct source *source, const struct lane *lane)
 {
-	AUTO_CLOSE int processes = -1;
-
-	LIST_FOR_EACH(source, recording->sources.first) {
-		/* Spare rings come first in the list. */
-		if (!source->lanes->spare_file)
-			continue;
-		if (processes < 0)
-			processes = os_open_directory(AT_FDCWD, recording->processes);
-		if (processes >= 0)
-			source_release_spares(source, processes);
-	}
+	return source->channel->config.flags & CHANNEL_URGENT ? 0
+							      : ring_wake_threshold(&lane->ring);
 }
 
-static void visit_lanes(struct recording *recording, uint64_t now)
-{
-	LIST_FOR_EACH(source, recording->sources.first) {
-		const bool due = source->channel->next_flush <= now;
+struct relay_to_listener {
+	struct inspector inspector;
+	uint64_t session;
+	struct tally *tally;
+};
 
+static bool tell_listener(struct inspector *inspector, const struct inspected *event)
+{
+	const struct relay_to_listener *relay = (const void *)inspector;
+
+	listener_event(relay->session, &(struct seen_event){ &event->class->described, event->body,
+							     event->pieces, event->time });
+	relay->tally->recorded++;
+	return false;
+}
+
+static void visit_lane(struct recording *recording, struct source *source, struct lane *lane)
+{
+	struct recorded_channel *channel = source->channel;
+	struct relay_to_listener relay = { { tell_listener }, recording->id, &channel->tally };
+	const bool settle = channel->flush_due || source->schema->ended;
+	const uint64_t fill = lane_fill(lane);
+
+	channel->peak_fill = LARGER(channel->peak_fill, fill);
+	if (!recording_drains(recording))
+		source_count_losses(source, lane);
+	else if (settle || fill > (channel->poll_due ? 0 : threshold(source, lane) / 2))
+		drain_lane(&recording->drain, source, lane, settle,
+			   recording->listened ? &relay.inspector : NULL);
+}
+
+static void visit_all(struct recording *recording, bool thorough)
+{
+	struct sources *sources = &recording->sources;
+
+	sources_refresh(sources, thorough);
+	LIST_FOR_EACH(source, sources->first)
 		LIST_FOR_EACH(lane, source->lanes)
-			if (!recording->sources.output)
-				source_count_losses(source, lane);
-			else if (due || holds_more_than(lane, ring_wake_threshold(&lane->ring) / 2))
-				drain_lane(&recording->drain, source, lane, due);
-	}
+			visit_lane(recording, source, lane);
+	sources_retire(sources, !recording_drains(recording));
+	if (TAKE(recording->bytes_announced, recording->drain.packer.bytes) !=
+		    recording->drain.packer.bytes &&
+	    sources->output)
+		listener_consumed(sources->origin.session, recording->bytes_announced);
 }
 
 uint64_t recording_step(struct recording *recording)
 {
+	struct sources *sources = &recording->sources;
 	const uint64_t now = os_monotonic_ns();
-	bool any_due = sources_scan(&recording->sources, false);
 	uint64_t next = UINT64_MAX;
 
-	visit_lanes(recording, now);
-	for (struct recorded_channel *channel = recording->sources.channels; channel;
-	     channel = channel->next) {
-		if (channel->next_flush <= now) {
-			channel->next_flush = now + flush_interval(channel);
-			any_due = true;
-		}
-		next = SMALLER(next, channel->next_flush);
+	FOR_EACH_CHANNEL(channel, *sources)
+	{
+		const struct channel_config *config = &channel->config;
+		const uint64_t flush_us = config->switch_timer_us ?: DEFAULT_FLUSH_INTERVAL / 1000;
+		const bool drains = recording_drains(recording);
+
+		channel->flush_due =
+			timer_fires(&channel->next_flush, drains ? flush_us : 0, now, &next);
+		channel->poll_due = timer_fires(&channel->next_poll,
+						drains ? config->read_timer_us : 0, now, &next);
 	}
-	if (any_due)
-		release_spares(recording);
-	return recording->sources.output ? next : UINT64_MAX;
+	visit_all(recording, false);
+	if (!recording_is_active(recording))
+		return sources_await_deaths(sources) ? now + STOPPED_INTERVAL : UINT64_MAX;
+
+	FOR_EACH_CHANNEL(channel, *sources)
+	if (timer_fires(&channel->next_monitor, channel->config.monitor_timer_us, now, &next))
+		listener_usage(sources->origin.session, channel->config.name,
+			       TAKE(channel->peak_fill, 0), ring_size(&channel->config.geometry));
+
+	const uint64_t next_rotation = rotation_step(recording);
+	return SMALLER(next, next_rotation);
 }
 
 bool recording_is_behind(const struct recording *recording)
 {
-	LIST_FOR_EACH(source, recording->sources.output ? recording->sources.first : NULL)
+	LIST_FOR_EACH(source, recording_drains(recording) ? recording->sources.first : NULL)
 		LIST_FOR_EACH(lane, source->lanes)
-			if (holds_more_than(lane, ring_wake_threshold(&lane->ring)))
+			if (lane_fill(lane) > threshold(source, lane))
 				return true;
 	return false;
 }
 
 void recording_sync(struct recording *recording)
 {
+	struct sources *sources = &recording->sources;
+
+	clock_map_sample(&recording->drain.clock);
+	FOR_EACH_CHANNEL(channel, *sources)
+	{
+		channel->flush_due = true;
+		channel->tally.unsaved_bytes = 0;
+	}
+	visit_all(recording, true);
+	LIST_FOR_EACH(source, recording_drains(recording) ? NULL : sources->first)
+		LIST_FOR_EACH(lane, source->lanes)
+			source->channel->tally.unsaved_bytes += lane_unsaved_bytes(lane);
+}
+
+void recording_write_metadata(struct recording *recording)
+{
 	struct drain *drain = &recording->drain;
 
-	clock_map_sample(&drain->clock);
-	sources_scan(&recording->sources, true);
-	visit_lanes(recording, UINT64_MAX);
 	LIST_FOR_EACH(schema, recording->sources.output ? recording->sources.schemas : NULL)
-		if (!schema->output.path && !ctf_trace_sync(&schema->output, &drain->output_error))
+		if (!ctf_trace_sync(&schema->output, &drain->output_error))
 			drain->output_failing = true;
 }
 
-static bool snapshot_schema(struct recording *recording, struct schema *schema, const char *path,
-			    uint64_t *recorded, struct error *error)
+void recording_start_chunk(struct recording *recording)
 {
-	__attribute__((cleanup(ctf_trace_free))) struct ctf_trace trace;
-	struct drain *drain = &recording->drain;
+	struct sources *sources = &recording->sources;
 
-	if (!ctf_trace_init(&trace, &schema->metadata, path, schema->subpath))
-		return fail_memory(error);
-	LIST_FOR_EACH(source, recording->sources.first)
-		LIST_FOR_EACH(lane, source->schema == schema ? source->lanes : NULL)
-			*recorded += drain_snapshot(drain, source, lane, &trace);
-	if (!drain->output_error.code)
-		return ctf_trace_sync(&trace, error);
-	*error = drain->output_error;
-	drain->output_error.code = NULL;
-	drain->output_failing = false;
-	return false;
+	ctf_folder_forget(&sources->chunk);
+	LIST_FOR_EACH(schema, sources->schemas)
+		ctf_trace_forget(&schema->output);
+	LIST_FOR_EACH(source, sources->first)
+		LIST_FOR_EACH(lane, source->lanes)
+			lane_streams_free(&lane->streams);
+	rotation_restart(recording);
+	if (recording_is_active(recording))
+		recording_write_metadata(recording);
 }
 
-bool recording_snapshot(struct recording *recording, const char *path, uint64_t *recorded,
-			struct error *error)
+void recording_clear(struct recording *recording)
 {
-	bool whole = true;
+	struct sources *sources = &recording->sources;
+	const bool had_chunk = sources->chunk.path;
 
-	sources_scan(&recording->sources, true);
-	LIST_FOR_EACH(schema, recording->sources.schemas)
-		whole &= snapshot_schema(recording, schema, path, recorded, error);
-	return whole;
+	sources_refresh(sources, true);
+	LIST_FOR_EACH(source, sources->first)
+		LIST_FOR_EACH(lane, source->lanes)
+			drain_discard(&recording->drain, source, lane);
+	sources_retire(sources, false);
+	FOR_EACH_CHANNEL(channel, *sources)
+	channel->tally = (struct tally){ 0 };
+	if (had_chunk)
+		os_remove_tree(AT_FDCWD, sources->chunk.path);
+	recording->drain.output_failing = false;
+	recording->drain.output_error.code = NULL;
+	recording_start_chunk(recording);
+	if (had_chunk)
+		recording_write_metadata(recording);
+}
+
+void recording_resample_clock(struct recording *recording)
+{
+	struct sources *sources = &recording->sources;
+
+	sources->origin.clock_offset_ns = clock_real_offset();
+	LIST_FOR_EACH(schema, sources->schemas)
+		schema->metadata.revision++;
+	if (sources->chunk.path)
+		recording_write_metadata(recording);
 }

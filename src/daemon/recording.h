@@ -2,22 +2,48 @@
 #pragma once
 
 #include "daemon/drain.h"
+#include "daemon/rotation.h"
 #include "daemon/sources.h"
 
 struct recording {
 	struct sources sources;
-	char *processes; /* The folder of process files. */
+	struct rotation rotation;
+	uint64_t id;
+	bool listened; /* Events go to listener_event(). */
+	uint64_t bytes_announced;
 	struct drain drain;
 };
 
-/* Drains the rings that are filling, and those whose time has come. Returns the next such time. */
+static inline bool recording_is_active(const struct recording *recording)
+{
+	return LOAD(recording->drain.gate->state) != GATE_CLOSED;
+}
+
+/* Otherwise events stay in the rings. */
+static inline bool recording_drains(const struct recording *recording)
+{
+	return recording->sources.output || recording->listened;
+}
+
+/*
+ * Drains the rings that are filling, and does whatever else is due. Returns when the next thing
+ * is, or UINT64_MAX.
+ */
 uint64_t recording_step(struct recording *recording);
 
 /* Whether writers would be waking the daemon. */
 bool recording_is_behind(const struct recording *recording);
 
-/* Drains everything, and makes sure that each trace has its metadata. */
+/* Drains everything, and brings the tallies up to date. */
 void recording_sync(struct recording *recording);
 
-bool recording_snapshot(struct recording *recording, const char *path, uint64_t *recorded,
-			struct error *error);
+/* Gives each trace its metadata, so that it reads even while it has no event. */
+void recording_write_metadata(struct recording *recording);
+
+/* For after the chunk has been moved or removed. */
+void recording_start_chunk(struct recording *recording);
+
+void recording_clear(struct recording *recording);
+
+/* Takes the time of day again, and rewrites the metadata with it. */
+void recording_resample_clock(struct recording *recording);

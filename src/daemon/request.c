@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "ctf/trace.h"
+#include "ctf/folder.h"
 #include "daemon/diagnosis/apps.h"
 #include "daemon/selection/publish.h"
 
@@ -84,6 +84,8 @@ static bool try_output(const char *path, struct error *error)
 
 bool request_output(struct request *request, const char *path, struct error *error)
 {
+	const struct credentials *writer =
+		request->session ? &request->session->owner : &request->client->credentials;
 	bool usable;
 
 	if (*path != '/')
@@ -92,7 +94,10 @@ bool request_output(struct request *request, const char *path, struct error *err
 	if (strlen(path) > MAX_OUTPUT_PATH)
 		return fail(error, "usage", "the output directory's path is longer than %d bytes",
 			    MAX_OUTPUT_PATH);
-	UNLOCKED(request->daemon, usable = try_output(path, error));
+	UNLOCKED(request->daemon, {
+		usable = credentials_assume(writer, error) && try_output(path, error);
+		credentials_restore();
+	});
 	return usable;
 }
 
@@ -116,8 +121,28 @@ json_t *request_describe_session(const struct request *request, const struct ses
 {
 	const uid_t uid = request->client->credentials.uid;
 
-	return json_pack("{ss sb sb sb ss? sI}", "name", session->name, "active", session->active,
-			 "current", daemon_current(request->daemon, uid, request->home) == session,
-			 "snapshot", session->snapshot, "output", session->output, "created",
-			 (json_int_t)session->created);
+	const struct snapshot_output *saved = &session->snapshot_output;
+
+	return json_pack("{ss sb sb sb sI ss? sI so s{sI sI}}", "name", session->name, "active",
+			 session->active, "current",
+			 daemon_current(request->daemon, uid, request->home) == session, "snapshot",
+			 session->snapshot, "uid", (json_int_t)session->owner.uid, "output",
+			 session->snapshot ? saved->path : session->output, "created",
+			 (json_int_t)session->created, "snapshot_output",
+			 saved->id ? snapshot_output_describe(saved) : json_null(), "rotation",
+			 "timer", (json_int_t)session->rotation.timer_us, "size",
+			 (json_int_t)session->rotation.size);
+}
+
+json_t *snapshot_output_describe(const struct snapshot_output *output)
+{
+	return json_pack("{si ss ss sI}", "id", output->id, "name", output->name, "path",
+			 output->path, "max_size", (json_int_t)output->max_size);
+}
+
+bool request_was_started(const struct request *request, struct error *error)
+{
+	return request->session->was_started ||
+	       fail(error, "never-started", "session %s has not been started yet",
+		    request->session->name);
 }

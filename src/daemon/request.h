@@ -45,3 +45,7 @@ static inline bool request_may_control(const struct request *request, uid_t owne
 
 /* The members of a description that are not about what the session records. */
 json_t *request_describe_session(const struct request *request, const struct session *session);
+json_t *snapshot_output_describe(const struct snapshot_output *output);
+
+/* Refuses a session that has never been started. */
+bool request_was_started(const struct request *request, struct error *error);

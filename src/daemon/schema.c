@@ -1,5 +1,6 @@
 #include "daemon/schema.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,16 +10,39 @@ enum {
 	MAX_STREAM_CLASSES_PER_CHANNEL = 64
 };
 
-struct schema *schema_new(const struct ctf_origin *origin, uid_t uid, const char *root)
+static void name_process_folder(struct schema *schema)
+{
+	const time_t now = time(NULL);
+	char name[sizeof(schema->key.process_name)], date[20] = "";
+	struct tm local;
+
+	/* The process chose its name, and could choose "../". */
+	memcpy(name, schema->key.process_name, sizeof(name));
+	for (char *c = name; *c; c++)
+		if (!isalnum((unsigned char)*c) && (c == name || !strchr(".+-", *c)))
+			*c = '_';
+	if (localtime_r(&now, &local))
+		strftime(date, sizeof(date), "%Y%m%d-%H%M%S", &local);
+	snprintf(schema->subpath, sizeof(schema->subpath), "pid/%s-%d-%s", name, schema->key.pid,
+		 date);
+}
+
+struct schema *schema_new(const struct ctf_origin *origin, const struct schema_key *key,
+			  struct ctf_folder *chunk)
 {
 	AUTO_FREE struct schema *schema = calloc(1, sizeof(*schema));
+	struct ctf_owner owner = { .uid = key->uid, .pid = key->pid };
 
 	if (!schema)
 		return NULL;
-	schema->uid = uid;
-	snprintf(schema->subpath, sizeof(schema->subpath), "ust/uid/%u/64-bit", uid);
-	ctf_metadata_init(&schema->metadata, origin, uid);
-	if (root && !ctf_trace_init(&schema->output, &schema->metadata, root, schema->subpath))
+	schema->key = *key;
+	if (key->token)
+		name_process_folder(schema);
+	else
+		snprintf(schema->subpath, sizeof(schema->subpath), "uid/%u/64-bit", key->uid);
+	memcpy(owner.process_name, key->process_name, sizeof(owner.process_name));
+	ctf_metadata_init(&schema->metadata, origin, owner);
+	if (!ctf_trace_init(&schema->output, &schema->metadata, chunk, schema->subpath))
 		return NULL;
 	return TAKE(schema, NULL);
 }
@@ -96,11 +120,11 @@ static bool declare(struct schema *schema, const struct recorded_channel *channe
 }
 
 struct event_class *schema_add_class(struct schema *schema, const struct recorded_channel *channel,
-				     const char *description, size_t size)
+				     char **description, size_t size)
 {
 	__attribute__((cleanup(class_description_free))) struct class_description described;
 
-	if (!class_decode(&described, description, size))
+	if (!class_decode(&described, *description, size))
 		return NULL;
 
 	const size_t name_size = strlen(described.name) + 1;
@@ -111,12 +135,19 @@ struct event_class *schema_add_class(struct schema *schema, const struct recorde
 		return NULL;
 	}
 	memcpy(class->name, described.name, name_size);
+	if (schema->keep_descriptions) {
+		class->described = TAKE(described, (struct class_description){ 0 });
+		class->description = TAKE(*description, NULL);
+	}
 	return class;
 }
 
 void event_class_free(struct event_class *class)
 {
-	if (class)
-		codec_free(&class->codec);
+	if (!class)
+		return;
+	codec_free(&class->codec);
+	class_description_free(&class->described);
+	free(class->description);
 	free(class);
 }

@@ -1,5 +1,6 @@
 /*
- * One trace of a session, apart from where it is written: the metadata of one user's events.
+ * One trace of a session, apart from where it is written: the metadata of the events of one user,
+ * or of one process.
  * The recorder's thread only.
  */
 #pragma once
@@ -24,27 +25,43 @@ struct event_class {
 	struct stream_class *stream_class;
 	uint32_t id;
 	struct codec codec;
+	/* Only if the schema keeps descriptions. */
+	struct class_description described;
+	char *description;
 	char name[];
+};
+
+struct schema_key {
+	uid_t uid;
+	/* Zeros unless it is one process's. */
+	uint64_t token;
+	int32_t pid;
+	char process_name[16];
 };
 
 struct schema {
 	struct schema *next;
-	uid_t uid;
-	char subpath[64];
+	struct schema_key key;
+	char subpath[80];
 	struct ctf_metadata metadata;
 	struct stream_class *stream_classes;
 	struct ctf_trace output; /* Unused in a flight recorder. */
+	bool keep_descriptions;
+	bool in_snapshot;
+	uint64_t ended; /* Once its process has: how many had ended by then. */
+	uint64_t kept_bytes;
 };
 
-/* `root` is the session's output directory, or NULL. */
-struct schema *schema_new(const struct ctf_origin *origin, uid_t uid, const char *root);
+struct schema *schema_new(const struct ctf_origin *origin, const struct schema_key *key,
+			  struct ctf_folder *chunk);
 void schema_free(struct schema *schema);
 
 /* The channel's newest stream class, which is made if it has none. */
 struct stream_class *schema_any_stream_class(struct schema *schema,
 					     const struct recorded_channel *channel);
 
-/* Declares a class. NULL if the description is unsound, or there is no memory. */
+/* Declares a class, and may take its description. NULL if that is unsound, or there is no memory.
+ */
 struct event_class *schema_add_class(struct schema *schema, const struct recorded_channel *channel,
-				     const char *description, size_t size);
+				     char **description, size_t size);
 void event_class_free(struct event_class *class);

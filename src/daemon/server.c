@@ -28,13 +28,16 @@ int server_listen(const struct daemon *daemon, struct error *error)
 {
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const bool shared = daemon->group != (gid_t)-1;
 
 	/* By way of the descriptor, since the directory's path may be too long for an address. */
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" RUNDIR_SOCKET,
 		 daemon->rundir);
 	unlinkat(daemon->rundir, RUNDIR_SOCKET, 0);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    fchmodat(daemon->rundir, RUNDIR_SOCKET, 0600, 0) || listen(fd, SOMAXCONN)) {
+	    (shared && fchownat(daemon->rundir, RUNDIR_SOCKET, 0, daemon->group, 0)) ||
+	    fchmodat(daemon->rundir, RUNDIR_SOCKET, shared ? 0660 : 0600, 0) ||
+	    listen(fd, SOMAXCONN)) {
 		fail_errno(error, "cannot listen on %s/" RUNDIR_SOCKET, daemon->rundir_path);
 		return -1;
 	}
@@ -121,16 +124,16 @@ bool server_accept(struct daemon *daemon, int listener)
 {
 	AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 	const struct timeval patience = { .tv_sec = SEND_SECONDS };
-	socklen_t size = sizeof(struct ucred);
-	struct ucred peer;
+	struct credentials peer;
 	pthread_t thread;
 
 	if (fd < 0)
 		return errno == EAGAIN || errno == ECONNABORTED || errno == EINTR;
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+	if (!credentials_of_peer(fd, &peer) ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)))
 		return true;
-	if (peer.uid != geteuid() && peer.uid != 0) {
+	if (peer.uid != geteuid() && peer.uid != 0 &&
+	    (daemon->group == (gid_t)-1 || !credentials_in_group(&peer, daemon->group))) {
 		refuse(fd, "permission", "this daemon belongs to another user");
 		return true;
 	}
@@ -142,7 +145,7 @@ bool server_accept(struct daemon *daemon, int listener)
 	struct connection *connection = malloc(sizeof(*connection));
 	if (!connection)
 		return false;
-	*connection = (struct connection){ daemon, { { .uid = peer.uid, .gid = peer.gid }, fd } };
+	*connection = (struct connection){ daemon, { peer, fd } };
 	connection_count++;
 	if (pthread_create(&thread, NULL, serve, connection)) {
 		connection_count--;

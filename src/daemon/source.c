@@ -67,6 +67,26 @@ void source_free(struct source *source)
 	free(source);
 }
 
+void source_unlink(const struct source *source, int folder)
+{
+	LIST_FOR_EACH(lane, source->lanes)
+		if (lane->spare_file)
+			unlinkat(folder, ring_name_for_spare(source->name.text, lane->index).text,
+				 0);
+	unlinkat(folder, source->name.text, 0);
+}
+
+uint64_t lane_unsaved_bytes(const struct lane *lane)
+{
+	const uint64_t head = LOAD(lane->ring.shared->head);
+	const uint64_t oldest = lane->ring.overwrite ? ring_oldest_intact(&lane->ring, head) : 0;
+	/* The origin is followed by padding. */
+	const uint64_t first = LARGER(LARGER(lane->position, lane->ring.size), oldest);
+	const uint64_t from = LARGER(first, lane->saved_position);
+
+	return head > from ? SMALLER(head - from, lane->ring.size) : 0;
+}
+
 bool source_add_spare(struct source *source, int folder, const char *name, uint32_t index)
 {
 	const struct ring_geometry geometry = spare_geometry(source, index);
@@ -133,7 +153,7 @@ static void load_class(void *context, uint32_t id)
 	if (!description || source->description_bytes + size > CATALOGUE_SIZE ||
 	    !make_room_for_class(source, id))
 		return;
-	source->classes[id] = schema_add_class(source->schema, source->channel, description, size);
+	source->classes[id] = schema_add_class(source->schema, source->channel, &description, size);
 	if (source->classes[id])
 		source->description_bytes += size;
 }

@@ -22,6 +22,7 @@ struct lane {
 	struct shm_rings *spare_file; /* Null for a CPU's ring. */
 	uint32_t index;
 	uint64_t position;
+	uint64_t saved_position; /* The head at the last snapshot. */
 	uint64_t losses_seen[RING_LOSS_CAUSES];
 	/* Not yet in the trace. */
 	uint64_t unreported_losses;
@@ -50,6 +51,9 @@ struct source {
 struct source *source_open(int folder, const char *name, struct recorded_channel *channel);
 void source_free(struct source *source);
 
+/* Removes its files. */
+void source_unlink(const struct source *source, int folder);
+
 /* False only if it is worth trying again. */
 bool source_add_spare(struct source *source, int folder, const char *name, uint32_t index);
 
@@ -69,3 +73,6 @@ static inline const struct event_class *source_class(struct source *source, uint
 void source_count_losses(struct source *source, struct lane *lane);
 
 void lane_streams_free(struct lane_stream **streams);
+
+/* What a flight recorder's ring holds that no snapshot does. */
+uint64_t lane_unsaved_bytes(const struct lane *lane);

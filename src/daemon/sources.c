@@ -4,9 +4,16 @@
 #include <sys/stat.h>
 
 #include "base/os.h"
+#include "shm/process_file.h"
+
+#define ROLL_CALL_INTERVAL (100 * NS_PER_MS)
+/* A flight recorder keeps the rings of this many ended processes, and of fewer if they are large.
+ */
+#define KEPT_BYTES (256 * MIB)
 
 enum {
-	ABANDONED_AFTER_SECONDS = 60
+	KEPT_PROCESSES = 64,
+	ABANDONED_AFTER_SECONDS = 60,
 };
 
 struct scan {
@@ -14,15 +21,26 @@ struct scan {
 	int folder;
 };
 
-static struct schema *schema_for(struct sources *sources, uid_t uid)
+static struct schema *schema_for(struct sources *sources, const struct source *source)
 {
+	const bool per_process = source->channel->config.flags & CHANNEL_PER_PROCESS;
+	struct schema_key key = { .uid = source->uid };
+
+	if (per_process) {
+		key.token = source->file->token ?: RING_OWNER_UNKNOWN;
+		key.pid = source->file->pid;
+		memcpy(key.process_name, source->file->process_name, sizeof(key.process_name) - 1);
+	}
 	LIST_FOR_EACH(schema, sources->schemas)
-		if (schema->uid == uid)
+		if (schema->key.uid == key.uid && schema->key.token == key.token &&
+		    schema->key.pid == key.pid)
 			return schema;
 
-	struct schema *schema = schema_new(&sources->origin, uid, sources->output);
-	if (schema)
+	struct schema *schema = schema_new(&sources->origin, &key, &sources->chunk);
+	if (schema) {
+		schema->keep_descriptions = sources->keep_descriptions;
 		schema->next = TAKE(sources->schemas, schema);
+	}
 	return schema;
 }
 
@@ -41,7 +59,7 @@ static struct source *add_source(const struct scan *scan, uint64_t channel_id, c
 		sources->scan_again |= errno == ENOMEM || errno == EMFILE || errno == ENFILE;
 		return NULL;
 	}
-	source->schema = schema_for(sources, source->uid);
+	source->schema = schema_for(sources, source);
 	if (!source->schema) {
 		source_free(source);
 		sources->scan_again = true;
@@ -84,7 +102,7 @@ static bool visit(void *context, const char *name)
 	return true;
 }
 
-bool sources_scan(struct sources *sources, bool thorough)
+static bool folder_has_changed(struct sources *sources)
 {
 	/* A second change within the kernel's tick leaves the same time. */
 	const int64_t tick_ns = 20 * NS_PER_MS;
@@ -93,17 +111,142 @@ bool sources_scan(struct sources *sources, bool thorough)
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	if (stat(sources->folder, &status) ||
-	    (!thorough && !sources->scan_again &&
+	    (!sources->scan_again &&
 	     !memcmp(&status.st_ctim, &sources->folder_changed, sizeof(status.st_ctim))))
 		return false;
 	sources->folder_changed = status.st_ctim;
 	sources->scan_again = llabs((now.tv_sec - status.st_ctim.tv_sec) * (int64_t)NS_PER_S +
 				    now.tv_nsec - status.st_ctim.tv_nsec) < tick_ns;
+	return true;
+}
 
+static void scan_folder(struct sources *sources)
+{
 	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sources->folder);
+
 	if (folder < 0 || !os_list_directory(folder, visit, &(struct scan){ sources, folder }))
 		sources->scan_again = true;
-	return true;
+}
+
+/* Returns whether a process with rings of its own has ended. */
+static bool call_the_roll(struct sources *sources, bool all)
+{
+	AUTO_CLOSE int processes = os_open_directory(AT_FDCWD, sources->processes);
+	const uint64_t before = sources->deaths;
+
+	if (processes < 0)
+		return false;
+	LIST_FOR_EACH(source, sources->first)
+		source_release_spares(source, processes);
+	LIST_FOR_EACH(schema, all ? sources->schemas : NULL)
+		if (schema->key.token && !schema->ended &&
+		    process_proven_dead(processes, schema->key.token))
+			schema->ended = ++sources->deaths;
+	return sources->deaths != before;
+}
+
+/* Nothing may be written with the daemon's rights for a user who has fewer. */
+static void act_as_owner(struct sources *sources)
+{
+	struct error error;
+
+	while (!credentials_assume(&sources->owner, &error))
+		sleep(1);
+}
+
+void sources_refresh(struct sources *sources, bool thorough)
+{
+	const uint64_t now = os_monotonic_ns();
+	const bool changed = folder_has_changed(sources) || thorough;
+	const bool roll_due = thorough || now >= sources->next_roll_call;
+
+	if (!changed && !roll_due)
+		return;
+	credentials_restore();
+	if (changed)
+		scan_folder(sources);
+	/* A process may have made more rings between that scan and its end. */
+	if (call_the_roll(sources, roll_due))
+		scan_folder(sources);
+	if (roll_due)
+		sources->next_roll_call = now + ROLL_CALL_INTERVAL;
+	act_as_owner(sources);
+}
+
+static void remove_schema(struct sources *sources, struct schema *schema)
+{
+	credentials_restore();
+
+	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sources->folder);
+	for (struct source **link = &sources->first; *link;) {
+		if ((*link)->schema != schema) {
+			link = &(*link)->next;
+			continue;
+		}
+		source_unlink(*link, folder);
+		source_free(TAKE(*link, (*link)->next));
+	}
+	schema_free(schema);
+	act_as_owner(sources);
+}
+
+/* The memory of a process's rings, or zero if they hold nothing. */
+static uint64_t worth_keeping(const struct sources *sources, const struct schema *schema)
+{
+	uint64_t bytes = 0;
+	bool holds_any = false;
+
+	LIST_FOR_EACH(source, sources->first)
+		LIST_FOR_EACH(lane, source->schema == schema ? source->lanes : NULL) {
+			bytes += lane->ring.size;
+			holds_any |= LOAD(lane->ring.shared->head) != lane->position;
+		}
+	return holds_any ? bytes : 0;
+}
+
+/* Returns the one that ended first, if too much is kept. */
+static struct schema *one_too_many(const struct sources *sources)
+{
+	struct schema *oldest = NULL;
+	uint64_t bytes = 0, count = 0;
+
+	LIST_FOR_EACH(schema, sources->schemas) {
+		if (!schema->ended)
+			continue;
+		bytes += schema->kept_bytes;
+		count++;
+		if (!oldest || schema->ended < oldest->ended)
+			oldest = schema;
+	}
+	return count > KEPT_PROCESSES || (count > 1 && bytes > KEPT_BYTES) ? oldest : NULL;
+}
+
+void sources_retire(struct sources *sources, bool keep_latest)
+{
+	for (bool again = sources->deaths; again;) {
+		again = false;
+		for (struct schema **link = &sources->schemas; *link;) {
+			struct schema *schema = *link;
+
+			if (schema->ended && keep_latest && !schema->kept_bytes)
+				schema->kept_bytes = worth_keeping(sources, schema);
+			if (schema->ended && (!keep_latest || !schema->kept_bytes ||
+					      schema == one_too_many(sources))) {
+				remove_schema(sources, TAKE(*link, schema->next));
+				again = keep_latest;
+			} else {
+				link = &schema->next;
+			}
+		}
+	}
+}
+
+bool sources_await_deaths(const struct sources *sources)
+{
+	LIST_FOR_EACH(schema, sources->schemas)
+		if (schema->key.token && !schema->ended)
+			return true;
+	return false;
 }
 
 void sources_free(struct sources *sources)
@@ -114,5 +257,8 @@ void sources_free(struct sources *sources)
 		schema_free(TAKE(sources->schemas, sources->schemas->next));
 	for (struct recorded_channel *channel = sources->channels; channel;)
 		free(TAKE(channel, channel->next));
+	ctf_folder_free(&sources->chunk);
 	free(sources->folder);
+	free(sources->processes);
+	free(sources->output);
 }

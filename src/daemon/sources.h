@@ -1,25 +1,46 @@
 /*
  * All rings of a session. Applications add files to its folder at any time, and this finds them.
- * The recorder's thread only, but for `channels`, to which others append.
+ * The recorder's thread only, but for `channels`, to which others add.
  */
 #pragma once
 
 #include <time.h>
 
+#include "daemon/credentials.h"
 #include "daemon/source.h"
+
+/* Holds all traces of one chunk or snapshot. */
+#define CHUNK_FOLDER "ust"
 
 struct sources {
 	char *folder;
-	const char *output; /* Null if events stay in the rings. */
+	char *processes; /* The folder of process files. */
+	char *output;	 /* Null if nothing is written out as it comes. */
+	/* The thread acts as this user, except while it is at the run directory. */
+	struct credentials owner;
+	bool keep_descriptions;
 	struct ctf_origin origin;
+	struct ctf_folder chunk;
 	struct recorded_channel *_Atomic channels;
 	struct schema *schemas;
 	struct source *first;
+
 	struct timespec folder_changed;
 	bool scan_again;
+	uint64_t next_roll_call;
+	uint64_t deaths;
 };
 
-/* Without `thorough`, only if the folder looks changed. Returns whether it was read. */
-bool sources_scan(struct sources *sources, bool thorough);
+/*
+ * Finds new rings, frees spare rings that the dead hold, and marks the schemas of processes that
+ * have ended. Without `thorough`, only as often as is cheap.
+ */
+void sources_refresh(struct sources *sources, bool thorough);
+
+/* Removes the rings of ended processes. A flight recorder keeps the latest that hold anything. */
+void sources_retire(struct sources *sources, bool keep_latest);
+
+/* Whether any rings will have to be removed when their process ends. */
+bool sources_await_deaths(const struct sources *sources);
 
 void sources_free(struct sources *sources);

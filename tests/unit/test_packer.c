@@ -33,7 +33,7 @@ static uint64_t count_events(const char *at, const char *end)
 
 static struct contents check_file(const struct ctf_stream *stream)
 {
-	AUTO_CLOSE int directory = os_open_directory(AT_FDCWD, stream->trace->path);
+	AUTO_CLOSE int directory = os_open_directory(AT_FDCWD, stream->trace->folder.path);
 	AUTO_CLOSE int fd = openat(directory, stream->name, O_RDONLY);
 	AUTO_FREE char *data = malloc(stream->size + 1);
 	struct ctf_packet_header header, previous = { .sequence = UINT64_MAX };
@@ -95,8 +95,9 @@ static void a_file_is_whole_and_exact_after_any_short_write(void **state)
 
 	(void)state;
 	signal(SIGXFSZ, SIG_IGN);
-	ctf_metadata_init(&metadata, &origin, 0);
-	assert_true(mkdtemp(root) && ctf_trace_init(&trace, &metadata, root, "trace") &&
+	ctf_metadata_init(&metadata, &origin, (struct ctf_owner){ 0 });
+	assert_true(mkdtemp(root) && !rmdir(root) &&
+		    ctf_trace_init(&trace, &metadata, NULL, root) &&
 		    ctf_trace_sync(&trace, &error));
 	for (int round = 0; round < 100; round++) {
 		limit_file_size(random_below(2) ? stream.size + random_below(100000)

@@ -1,0 +1,86 @@
+#include "daemon/rotation.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/os.h"
+#include "daemon/listener.h"
+#include "daemon/recording.h"
+
+void rotation_restart(struct recording *recording)
+{
+	recording->rotation.began = time(NULL);
+	recording->rotation.began_ns = os_monotonic_ns();
+	recording->rotation.bytes_before = recording->drain.packer.bytes;
+}
+
+/* The chunk gets its name last, so that whoever sees one in the archives sees all of it. */
+static bool archive(struct recording *recording, char path[PATH_MAX], struct error *error)
+{
+	__attribute__((cleanup(ctf_folder_free))) struct ctf_folder staging;
+	const struct sources *sources = &recording->sources;
+	const struct rotation *rotation = &recording->rotation;
+	char inside[PATH_MAX];
+
+	if (!ctf_folder_init(&staging, NULL, "%s/archives/.chunk", sources->output))
+		return fail_memory(error);
+	if (!ctf_folder_make(&staging, error))
+		return false;
+	snprintf(inside, sizeof(inside), "%s/" CHUNK_FOLDER, staging.path);
+	if (rename(sources->chunk.path, inside)) {
+		fail_errno(error, "cannot move %s to the archives", sources->chunk.path);
+		rmdir(staging.path);
+		return false;
+	}
+
+	const int length = snprintf(path, PATH_MAX, "%s/archives/%s-%s-%" PRIu64, sources->output,
+				    ctf_date(rotation->began).text, ctf_date(time(NULL)).text,
+				    rotation->count);
+	for (int i = 1; rename(staging.path, path); i++) {
+		if (errno != ENOTEMPTY && errno != EEXIST) {
+			/* The events are safe, under the name that they have. */
+			snprintf(path, PATH_MAX, "%s", staging.path);
+			break;
+		}
+		snprintf(path + length, PATH_MAX - (size_t)length, ".%d", i);
+	}
+	return true;
+}
+
+bool rotation_rotate(struct recording *recording, char path[PATH_MAX], struct error *error)
+{
+	const char *session = recording->sources.origin.session;
+
+	listener_rotation(session, recording->rotation.count, NULL);
+	recording_sync(recording);
+	recording_write_metadata(recording);
+	if (!ctf_folder_make(&recording->sources.chunk, error) || !archive(recording, path, error))
+		return false;
+	recording_start_chunk(recording);
+	listener_rotation(session, recording->rotation.count++, path);
+	return true;
+}
+
+static uint64_t deadline(const struct rotation *rotation)
+{
+	const uint64_t timer = rotation->schedule.timer_us * 1000;
+
+	return timer ? rotation->began_ns + timer : UINT64_MAX;
+}
+
+uint64_t rotation_step(struct recording *recording)
+{
+	struct rotation *rotation = &recording->rotation;
+	struct drain *drain = &recording->drain;
+	const uint64_t size = drain->packer.bytes - rotation->bytes_before;
+	char path[PATH_MAX];
+
+	if ((os_monotonic_ns() >= deadline(rotation) ||
+	     (rotation->schedule.size && size >= rotation->schedule.size)) &&
+	    !rotation_rotate(recording, path, &drain->output_error)) {
+		/* The chunk goes on, and is tried again after another period. */
+		rotation->began_ns = os_monotonic_ns();
+		rotation->bytes_before = drain->packer.bytes;
+	}
+	return deadline(rotation);
+}
