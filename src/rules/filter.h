@@ -17,7 +17,8 @@ struct filter_scope {
 	const struct furrow_field *fields; /* The event's, ending with one that has no name. */
 	/*
 	 * Describes `$ctx.NAME`, a scalar or an array of text, and tells where its value will be in
-	 * the contexts of a filter_input. False if there is no such context.
+	 * the contexts of a filter_input. False if there is no such context. It is asked about a
+	 * name more than once, and must answer the same.
 	 */
 	bool (*find_context)(void *argument, const char *name, struct furrow_field *field,
 			     uint32_t *offset);
@@ -29,6 +30,7 @@ struct filter;
 /*
  * Returns the size of the linked filter, and writes it to `filter`, aligned to 8, if it fits. Zero
  * means that it accepts no event of this class, as when a field is missing. Allocates nothing.
+ * The program may hold any bytes, but must not change during the call. The result may be copied.
  */
 size_t filter_link(const void *program, size_t size, const struct filter_scope *scope,
 		   struct filter *filter, size_t capacity);

@@ -108,17 +108,23 @@ static bool find_field(const struct furrow_field *fields, struct operand *operan
 	return false;
 }
 
-static bool resolve(struct linker *linker, struct operand *operand)
+static bool find_context(const struct filter_scope *scope, struct operand *operand)
 {
-	const struct filter_scope *scope = linker->scope;
-	struct origin *origin = &operand->origin;
-	struct furrow_field *field = &origin->field;
+	struct furrow_field *field = &operand->origin.field;
 
 	operand->place = IN_CONTEXTS;
-	if (origin->node == NODE_FIELD
-		    ? !find_field(scope->fields, operand)
-		    : !scope->find_context || !scope->find_context(scope->argument, origin->text,
-								   field, &operand->at))
+	return scope->find_context &&
+	       scope->find_context(scope->argument, operand->origin.text, field, &operand->at) &&
+	       (field->shape == FURROW_SHAPE_SCALAR || field->shape == FURROW_SHAPE_ARRAY);
+}
+
+static bool resolve(struct linker *linker, struct operand *operand)
+{
+	struct origin *origin = &operand->origin;
+	const struct furrow_field *field = &origin->field;
+
+	if (origin->node == NODE_FIELD ? !find_field(linker->scope->fields, operand)
+				       : !find_context(linker->scope, operand))
 		return refuse(linker, OBSTACLE_MISSING, operand);
 	if (field->shape == FURROW_SHAPE_SCALAR)
 		origin->kind = kind_of_element(field);
