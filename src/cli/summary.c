@@ -53,7 +53,7 @@ void summary_show_output(const json_t *summary)
 		    member_text(summary, "output"));
 }
 
-void summary_show_snapshot_output(const char *indent, const json_t *output)
+void summary_show_snapshot_output(const char *prefix, const json_t *output)
 {
 	char limit[48] = "";
 
@@ -61,10 +61,10 @@ void summary_show_snapshot_output(const char *indent, const json_t *output)
 		snprintf(limit, sizeof(limit), " (max size: %lld bytes)",
 			 member_number(output, "max_size"));
 	if (json_is_object(output))
-		say("%s[%lld] %s: %s%s", indent, member_number(output, "id"),
+		say("%s[%lld] %s: %s%s", prefix, member_number(output, "id"),
 		    member_text(output, "name"), member_text(output, "path"), limit);
 	else
-		say("%sNone", indent);
+		say("%sNone", prefix);
 }
 
 void summary_show_chunk(const json_t *reply)
@@ -106,11 +106,14 @@ static void show_schedules(const json_t *summary)
 
 void summary_show_heading(const json_t *summary)
 {
+	const json_t *snapshot_output = json_object_get(summary, "snapshot_output");
+
 	say("Recording session %s: [%s]", member_text(summary, "name"),
 	    summary_state(summary).text);
-	summary_show_output(summary);
-	if (json_is_object(json_object_get(summary, "snapshot_output")))
-		summary_show_snapshot_output("      ", json_object_get(summary, "snapshot_output"));
+	if (json_is_object(snapshot_output))
+		summary_show_snapshot_output("    Snapshot output: ", snapshot_output);
+	else
+		summary_show_output(summary);
 	say("    %s", summary_counts(summary).text);
 	show_schedules(summary);
 }

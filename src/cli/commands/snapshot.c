@@ -10,13 +10,15 @@ enum {
 	ACTION,
 	TARGET,
 	NAME,
-	MAX_SIZE
+	MAX_SIZE,
+	LIST_ACTIONS
 };
 
 static const struct parameter parameters[] = {
 	[ACTION] = { .kind = KIND_TEXT,
 		     .placeholder = "ACTION",
 		     .help = "record, add-output, del-output or list-output",
+		     .choice = 1,
 		     .required = true },
 	[TARGET] = { .kind = KIND_TEXT,
 		     .placeholder = "DIR",
@@ -25,10 +27,10 @@ static const struct parameter parameters[] = {
 		   .key = "name" },
 	[MAX_SIZE] = { "max-size", 'm', KIND_SIZE, "SIZE", "Keep only the newest events that fit",
 		       .key = "max_size" },
+	[LIST_ACTIONS] = { "list-commands", .help = "Print the name of each action", .choice = 1 },
 	SESSION_OPTION,
 	UNBUILT("ctrl-url", 'C'),
 	UNBUILT("data-url", 'D'),
-	UNBUILT("list-commands", 0),
 };
 
 enum action {
@@ -91,8 +93,18 @@ static bool list_output(struct call *call, struct error *error)
 	       fail_memory(error);
 }
 
+static bool list_actions(struct call *call, struct error *error)
+{
+	return call_present(call,
+			    json_pack("{s[ssss]}", "actions", actions[RECORD], actions[ADD_OUTPUT],
+				      actions[DEL_OUTPUT], actions[LIST_OUTPUT])) ||
+	       fail_memory(error);
+}
+
 static bool run(struct call *call, struct error *error)
 {
+	if (call->values[LIST_ACTIONS])
+		return list_actions(call, error);
 	switch (option_word(call, ACTION, actions, error)) {
 	case RECORD:
 		return ask_with_output(call, "snapshot-record", error);
@@ -117,6 +129,11 @@ static void show(const struct call *call, const json_t *result)
 	const json_int_t recorded = member_number(result, "recorded");
 	struct error unused;
 
+	if (call->values[LIST_ACTIONS]) {
+		for (const char *const *action = actions; *action; action++)
+			say("%s", *action);
+		return;
+	}
 	switch (option_word(call, ACTION, actions, &unused)) {
 	case RECORD:
 		say("Snapshot recorded successfully for session %s", session);
