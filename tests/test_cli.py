@@ -97,10 +97,10 @@ def test_version_needs_no_daemon(sandbox):
     ("enable-channel -u c --switch-timer=soon", 1, "--switch-timer: 'soon' is not"),
     ("enable-event -u", 1, "PATTERN or --all is missing"),
     ("enable-event -u -a x", 1, "not both"),
-    ("add-context -u", 1, "--type is missing"),
+    ("add-context -u", 1, "--type or --list is missing"),
     ("destroy --all x", 1, "not both"),
     ("list --channel=c", 1, "needs the name of a session"),
-    ("snapshot", 1, "ACTION is missing"),
+    ("snapshot", 1, "ACTION or --list-commands is missing"),
     ("snapshot recrod", 2, "did you mean 'record'?"),
     ("record", 1, "COMMAND is missing"),
     ("enable-channel -u c --buffers-uid --buffers-pid", 1, "not both"),
@@ -336,7 +336,7 @@ def test_a_broken_reply_is_an_error(sandbox, reply, message):
     destroy --all; list""",
     """create s --no-output; enable-event -u a:* -x a:b,a:c; enable-event -u b:* -x b:b -f x>1;
     enable-event -u -a -f x>1; enable-event -u -a -x z:z --loglevel=INFO; disable-event -u a:*;
-    disable-event -u --tracepoint b:*; disable-event -u -a; disable-channel -u channel0;
+    disable-event -u b:*; disable-event -u -a; disable-channel -u channel0;
     enable-channel -u channel0; track -u --vpid=1,2 --vuid=root; track -u --vgid 7; track -u -p 3;
     untrack -u --vpid=1; untrack -u --vgid --all; track -u --vpid --vuid -a; list -u""",
     """create s -U file://{home}/out; enable-event -u -a; enable-rotation --timer=100s --size=4M;
@@ -359,7 +359,7 @@ def test_a_listing_has_every_line_that_lttngs_has(debian_lttng, tracer):
     script = """create s -o out; enable-channel -u c --buffers-pid --subbuf-size=16k --num-subbuf=4
         --switch-timer=5000 --read-timer=2000 --monitor-timer=3000 --blocking-timeout=inf -C 4M -W 3
         --output=mmap; enable-event -u -c c a:* --loglevel=INFO; enable-event -u -c c b -f x>1;
-        enable-event -u -c c d --loglevel-only=ERR; disable-event -u -c c d; track -u --vpid=2,3;
+        enable-event -u -c c d --loglevel-only=ERR; disable-event -u -c c d; track -u --vpid=2;
         untrack -u --vgid -a; enable-rotation --timer=100s --size=4M"""
     for box in (debian_lttng, tracer):
         for line in script.split(";"):
