@@ -1,1 +1,3 @@
-daemon_sources += files('triggers.c')
+daemon_sources += files(
+  'capture.c', 'command_trigger.c', 'feed.c', 'firing.c', 'listener.c', 'trigger.c', 'triggers.c',
+  'watch.c')
