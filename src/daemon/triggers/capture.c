@@ -39,7 +39,8 @@ bool capture_parse(struct capture *capture, const char *text, struct error *erro
 	if (!length || length > MAX_CAPTURE_NAME || isdigit((unsigned char)*name) ||
 	    (*at && (!digits || digits > 9 || strcmp(at + 1 + digits, "]") != 0)))
 		return fail(error, "usage",
-			    "cannot capture '%.300s'; give FIELD, FIELD[INDEX] or $ctx.CONTEXT", text);
+			    "cannot capture '%.300s'; give FIELD, FIELD[INDEX] or $ctx.CONTEXT",
+			    text);
 	*capture = (struct capture){ .text = text, .context = context, .indexed = digits };
 	memcpy(capture->name, name, length);
 	if (digits)

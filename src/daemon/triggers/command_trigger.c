@@ -68,8 +68,8 @@ static const struct session *find_session(struct request *request, const struct 
 
 	if (session && (owner == 0 || owner == session->owner.uid))
 		return session;
-	warn_user(request->warnings, "There is no session named '%s' yet. Until there is, %s.", name,
-		  consequence);
+	warn_user(request->warnings, "There is no session named '%s' yet. Until there is, %s.",
+		  name, consequence);
 	return NULL;
 }
 
@@ -115,9 +115,11 @@ static void warn_of_obstacles(struct request *request, struct trigger *trigger)
 
 		const struct session *session =
 			find_session(request, trigger, action->session, consequence);
-		if (session && !strcmp(action->command, session->snapshot ? "rotate" : "snapshot-record"))
+		if (session &&
+		    !strcmp(action->command, session->snapshot ? "rotate" : "snapshot-record"))
 			warn_user(request->warnings, "Session %s was created %s --snapshot, so %s.",
-				  session->name, session->snapshot ? "with" : "without", consequence);
+				  session->name, session->snapshot ? "with" : "without",
+				  consequence);
 	}
 }
 

@@ -147,7 +147,8 @@ static void take_turn(struct daemon *daemon, struct trigger *trigger)
 	uint64_t last_due[MAX_ACTIONS] = { 0 };
 
 	for (size_t i = 0; i < trigger->action_count; i++)
-		last_due[i] = action_times_due(&trigger->actions[i], end) * trigger->actions[i].period;
+		last_due[i] =
+			action_times_due(&trigger->actions[i], end) * trigger->actions[i].period;
 	for (;;) {
 		size_t next = MAX_ACTIONS;
 

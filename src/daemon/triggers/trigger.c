@@ -249,7 +249,8 @@ json_t *trigger_ask(struct daemon *daemon, const struct client *owner, const cha
 {
 	AUTO_JSON json_t *message = members;
 
-	if (json_object_update_new(message, json_pack("{si ss}", "version", 1, "command", command))) {
+	if (json_object_update_new(message,
+				   json_pack("{si ss}", "version", 1, "command", command))) {
 		fail_memory(error);
 		return NULL;
 	}

@@ -36,7 +36,8 @@ static bool follows(const struct watcher *watcher, const struct trigger *trigger
 	bool named = !json_array_size(watcher->names);
 
 	for (size_t i = 0; i < json_array_size(watcher->names) && !named; i++)
-		named = !strcmp(json_string_value(json_array_get(watcher->names, i)), trigger->name);
+		named = !strcmp(json_string_value(json_array_get(watcher->names, i)),
+				trigger->name);
 	return named && request_may_control(watcher->request, trigger->owner.credentials.uid);
 }
 
@@ -200,7 +201,8 @@ static bool admit(struct watcher *watcher, struct error *error)
 		return fail(error, "usage", "a daemon has at most %d watchers", MAX_WATCHERS);
 	for (size_t i = 0; i < json_array_size(watcher->names); i++)
 		if (!check_watched_name(watcher->request,
-					json_string_value(json_array_get(watcher->names, i)), error))
+					json_string_value(json_array_get(watcher->names, i)),
+					error))
 			return false;
 	LIST_FOR_EACH(trigger, triggers.first)
 		followed += follows(watcher, trigger) && notifies(trigger);
