@@ -1,0 +1,20 @@
+# Optimised and without sanitizers in every build: dlopen() depends on a tail call, and malloc() is
+# called before a sanitizer is ready.
+preload_libraries = {}
+foreach name, sources : {
+  'dl': ['dl.c', 'libraries.c', '../tracer/statedump_elf.c', '../tracer/statedump_maps.c'],
+  'functions': ['functions.c'],
+  'functions-fast': ['functions_fast.c'],
+  'locks': ['locks.c'],
+  'malloc': ['malloc.c', 'moving.c'],
+}
+  preload_libraries += {name: shared_library('furrow-' + name, 'helper.c', sources,
+    c_args: ['-fno-builtin-malloc', '-fno-builtin-free', '-foptimize-sibling-calls'],
+    override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
+    link_with: libfurrow,
+    link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+    install: true,
+    install_dir: get_option('libdir') / 'furrow',
+    install_rpath: '$ORIGIN/..',
+    kwargs: internal)}
+endforeach

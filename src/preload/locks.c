@@ -1,0 +1,97 @@
+/* Records what the program does with mutexes. */
+#include <pthread.h>
+
+#include "preload/helper.h"
+
+/* clang-format off */
+#define OUTCOME_FIELDS FURROW_POINTER(mutex) FURROW_INT(int, status)
+
+OWN_EVENT(request, "lttng_ust_pthread:pthread_mutex_lock_req", LEVEL_DEBUG_LINE,
+	  FURROW_POINTER(mutex))
+OWN_EVENT(acquire, "lttng_ust_pthread:pthread_mutex_lock_acq", LEVEL_DEBUG_LINE, OUTCOME_FIELDS)
+OWN_EVENT(trylock, "lttng_ust_pthread:pthread_mutex_trylock", LEVEL_DEBUG_LINE, OUTCOME_FIELDS)
+OWN_EVENT(unlock, "lttng_ust_pthread:pthread_mutex_unlock", LEVEL_DEBUG_LINE, OUTCOME_FIELDS)
+/* clang-format on */
+
+static struct {
+	__typeof__(pthread_mutex_lock) *pthread_mutex_lock, *pthread_mutex_trylock,
+		*pthread_mutex_unlock;
+	__typeof__(pthread_mutex_timedlock) *pthread_mutex_timedlock;
+	__typeof__(pthread_mutex_clocklock) *pthread_mutex_clocklock;
+} next;
+
+static void prepare(void)
+{
+	FIND_NEXT(pthread_mutex_lock);
+	FIND_NEXT(pthread_mutex_trylock);
+	FIND_NEXT(pthread_mutex_unlock);
+	FIND_NEXT(pthread_mutex_timedlock);
+	FIND_NEXT(pthread_mutex_clocklock);
+}
+
+static struct furrow_event *const events[] = { &request_event, &acquire_event, &trylock_event,
+					       &unlock_event };
+const struct helper helper = { .events = events,
+			       .event_count = COUNT_OF(events),
+			       .prepare = prepare };
+
+/* An allocator or a sanitizer may take locks before any constructor has run. */
+#define NEXT(name) (LIKELY(next.name) ? next.name : FIND_NEXT(name))
+
+#define NOTE(id, ...) (is_in_tracer(CALLER) ? (void)0 : RECORD(id, CALLER, __VA_ARGS__))
+
+FURROW_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	NOTE(request, mutex);
+	const int status = NEXT(pthread_mutex_lock)(mutex);
+	NOTE(acquire, mutex, status);
+	return status;
+}
+
+FURROW_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+{
+	NOTE(request, mutex);
+	const int status = NEXT(pthread_mutex_timedlock)(mutex, deadline);
+	NOTE(acquire, mutex, status);
+	return status;
+}
+
+FURROW_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+					  const struct timespec *deadline)
+{
+	NOTE(request, mutex);
+	const int status = NEXT(pthread_mutex_clocklock)(mutex, clock, deadline);
+	NOTE(acquire, mutex, status);
+	return status;
+}
+
+FURROW_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+	const int status = NEXT(pthread_mutex_trylock)(mutex);
+
+	NOTE(trylock, mutex, status);
+	return status;
+}
+
+/* Both members are fixed by glibc's static initialisers and its shared mutexes. */
+static bool unlock_will_succeed(const pthread_mutex_t *mutex)
+{
+	const int type_and_protocol = 127;
+	const int kind = mutex->__data.__kind & type_and_protocol;
+
+	return kind == PTHREAD_MUTEX_NORMAL || kind == PTHREAD_MUTEX_ADAPTIVE_NP ||
+	       __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) == gettid();
+}
+
+/* Recorded while the mutex is held, or the next owner's event could come first. */
+FURROW_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	if (IS_ON(unlock) && unlock_will_succeed(mutex)) {
+		NOTE(unlock, mutex, 0);
+		return NEXT(pthread_mutex_unlock)(mutex);
+	}
+
+	const int status = NEXT(pthread_mutex_unlock)(mutex);
+	NOTE(unlock, mutex, status);
+	return status;
+}

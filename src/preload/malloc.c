@@ -1,0 +1,176 @@
+/* Records allocations after they are made, and frees before. */
+#include <malloc.h>
+#include <pthread.h>
+
+#include "preload/helper.h"
+#include "preload/moving.h"
+
+/* clang-format off */
+#define RESULT_FIELDS FURROW_INT(size_t, size) FURROW_POINTER(ptr)
+
+OWN_EVENT(malloc, "lttng_ust_libc:malloc", LEVEL_DEBUG_LINE, RESULT_FIELDS)
+OWN_EVENT(free, "lttng_ust_libc:free", LEVEL_DEBUG_LINE, FURROW_POINTER(ptr))
+OWN_EVENT(calloc, "lttng_ust_libc:calloc", LEVEL_DEBUG_LINE, FURROW_INT(size_t, nmemb) RESULT_FIELDS)
+OWN_EVENT(realloc, "lttng_ust_libc:realloc", LEVEL_DEBUG_LINE,
+	  FURROW_HEX(uintptr_t, in_ptr) RESULT_FIELDS)
+OWN_EVENT(memalign, "lttng_ust_libc:memalign", LEVEL_DEBUG_LINE,
+	  FURROW_INT(size_t, alignment) RESULT_FIELDS)
+OWN_EVENT(posix_memalign, "lttng_ust_libc:posix_memalign", LEVEL_DEBUG_LINE,
+	  FURROW_POINTER(out_ptr) FURROW_INT(size_t, alignment) FURROW_INT(size_t, size)
+	  FURROW_INT(int, result))
+/* clang-format on */
+
+static struct {
+	void *(*malloc)(size_t), *(*valloc)(size_t), *(*pvalloc)(size_t);
+	void *(*calloc)(size_t, size_t), *(*memalign)(size_t, size_t);
+	void *(*aligned_alloc)(size_t, size_t);
+	void *(*realloc)(void *, size_t), *(*reallocarray)(void *, size_t, size_t);
+	int (*posix_memalign)(void **, size_t, size_t);
+	void (*free)(void *);
+	__typeof__(pthread_create) *pthread_create;
+} next;
+
+/* Above zero, calls come from the allocator itself or on behalf of libfurrow. */
+static THREAD_LOCAL unsigned depth;
+
+/*
+ * dlsym() allocates only when it fails, and frees the message of an earlier failure. Such a
+ * failure has allocated, and so has been here first.
+ */
+static void prepare(void)
+{
+	const int saved_errno = errno;
+
+	FIND_NEXT(malloc);
+	FIND_NEXT(free);
+	FIND_NEXT(calloc);
+	FIND_NEXT(realloc);
+	FIND_NEXT(reallocarray);
+	FIND_NEXT(memalign);
+	FIND_NEXT(aligned_alloc);
+	FIND_NEXT(valloc);
+	FIND_NEXT(pvalloc);
+	FIND_NEXT(posix_memalign);
+	FIND_NEXT(pthread_create);
+	errno = saved_errno;
+}
+
+static struct furrow_event *const events[] = { &malloc_event,	&free_event,
+					       &calloc_event,	&realloc_event,
+					       &memalign_event, &posix_memalign_event };
+const struct helper helper = { .events = events,
+			       .event_count = COUNT_OF(events),
+			       .prepare = prepare };
+
+static void leave(const unsigned *outer)
+{
+	depth = *outer;
+}
+
+#define NEXT(name) (LIKELY(next.name) ? next.name : (prepare(), next.name))
+
+#define FORWARD(name, ...) \
+	({ \
+		__attribute__((cleanup(leave), unused)) const unsigned outer_ = depth++; \
+		NEXT(name)(__VA_ARGS__); \
+	})
+
+/* The body of a function that returns a new block. `...` is the event's fields before `ptr`. */
+#define ALLOCATE(call, id, ...) \
+	void *const block = call; \
+	if (IS_ON(id) && !depth) { \
+		moving_await(block); \
+		RECORD(id, CALLER, __VA_ARGS__, block); \
+	} \
+	return block
+
+FURROW_EXPORT void *malloc(size_t size)
+{
+	ALLOCATE(FORWARD(malloc, size), malloc, size);
+}
+
+FURROW_EXPORT void *calloc(size_t count, size_t size)
+{
+	ALLOCATE(FORWARD(calloc, count, size), calloc, count, size);
+}
+
+FURROW_EXPORT void *memalign(size_t alignment, size_t size)
+{
+	ALLOCATE(FORWARD(memalign, alignment, size), memalign, alignment, size);
+}
+
+FURROW_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+	ALLOCATE(FORWARD(aligned_alloc, alignment, size), memalign, alignment, size);
+}
+
+FURROW_EXPORT void *valloc(size_t size)
+{
+	ALLOCATE(FORWARD(valloc, size), memalign, (size_t)getpagesize(), size);
+}
+
+FURROW_EXPORT void *pvalloc(size_t size)
+{
+	const size_t page = (size_t)getpagesize();
+
+	ALLOCATE(FORWARD(pvalloc, size), memalign, page, round_up(size, page));
+}
+
+FURROW_EXPORT int posix_memalign(void **out, size_t alignment, size_t size)
+{
+	const int result = FORWARD(posix_memalign, out, alignment, size);
+
+	if (IS_ON(posix_memalign) && !depth) {
+		const void *block = result ? NULL : *out;
+
+		moving_await(block);
+		RECORD(posix_memalign, CALLER, block, alignment, size, result);
+	}
+	return result;
+}
+
+static void *finish_move(const void *caller, const void *old, size_t size, void *block)
+{
+	if (block != old)
+		moving_await(block);
+	RECORD(realloc, caller, (uintptr_t)old, size, block);
+	moving_end(old);
+	return block;
+}
+
+FURROW_EXPORT void *realloc(void *old, size_t size)
+{
+	if (!IS_ON(realloc) || depth)
+		return FORWARD(realloc, old, size);
+	moving_begin(old);
+	return finish_move(CALLER, old, size, FORWARD(realloc, old, size));
+}
+
+FURROW_EXPORT void *reallocarray(void *old, size_t count, size_t size)
+{
+	size_t total;
+
+	if (!IS_ON(realloc) || depth)
+		return FORWARD(reallocarray, old, count, size);
+	if (__builtin_mul_overflow(count, size, &total))
+		total = SIZE_MAX;
+	moving_begin(old);
+	return finish_move(CALLER, old, total, FORWARD(reallocarray, old, count, size));
+}
+
+FURROW_EXPORT void free(void *block)
+{
+	if (!depth)
+		RECORD(free, CALLER, block);
+	if (block)
+		FORWARD(free, block);
+}
+
+/* libfurrow allocates nothing itself, but the C library does for its thread. */
+FURROW_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+				 void *(*run)(void *), void *argument)
+{
+	if (is_in_tracer(CALLER))
+		return FORWARD(pthread_create, thread, attributes, run, argument);
+	return NEXT(pthread_create)(thread, attributes, run, argument);
+}
