@@ -52,8 +52,8 @@ static void record_open(const struct image *image, const void *context)
 		RECORD(dlmopen, request->caller, image->base, image->size, request->namespace,
 		       request->flags, image->path, has_id, has_link);
 	else
-		RECORD(dlopen, request->caller, image->base, image->size, request->flags, image->path,
-		       has_id, has_link);
+		RECORD(dlopen, request->caller, image->base, image->size, request->flags,
+		       image->path, has_id, has_link);
 	RECORD_IMAGE_DETAILS(build_id, debug_link, request->caller, image);
 }
 
@@ -88,8 +88,8 @@ static void catch_up(void)
 	}
 }
 
-static OUT_OF_LINE void expect(const char *file, const void *caller, int flags, bool names_namespace,
-			       Lmid_t namespace)
+static OUT_OF_LINE void expect(const char *file, const void *caller, int flags,
+			       bool names_namespace, Lmid_t namespace)
 {
 	catch_up();
 	pending = (struct request){ caller, flags, names_namespace, namespace };
@@ -116,8 +116,8 @@ static OUT_OF_LINE void *open_here(const char *file, const void *caller, int fla
 
 	expect(NULL, caller, flags, names_namespace, namespace);
 
-	void *handle = names_namespace ? NEXT(dlmopen)(namespace, file, flags)
-				       : NEXT(dlopen)(file, flags);
+	void *handle =
+		names_namespace ? NEXT(dlmopen)(namespace, file, flags) : NEXT(dlopen)(file, flags);
 	if (handle)
 		announce(&request, address_in(handle));
 	return handle;
@@ -157,7 +157,10 @@ FURROW_EXPORT int dlclose(void *handle)
 }
 
 static struct furrow_event *events[LIBRARY_EVENT_COUNT + 5] = {
-	[LIBRARY_EVENT_COUNT] = &dlopen_event, &dlmopen_event, &build_id_event, &debug_link_event,
+	[LIBRARY_EVENT_COUNT] = &dlopen_event,
+	&dlmopen_event,
+	&build_id_event,
+	&debug_link_event,
 	&dlclose_event,
 };
 

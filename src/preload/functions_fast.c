@@ -1,7 +1,8 @@
 /* The hooks that -finstrument-functions calls, with the fewest fields that give a call stack. */
 #include "preload/helper.h"
 
-OWN_EVENT(entry, "lttng_ust_cyg_profile_fast:func_entry", LEVEL_DEBUG_FUNCTION, FURROW_POINTER(addr))
+OWN_EVENT(entry, "lttng_ust_cyg_profile_fast:func_entry", LEVEL_DEBUG_FUNCTION,
+	  FURROW_POINTER(addr))
 OWN_EVENT(exit, "lttng_ust_cyg_profile_fast:func_exit", LEVEL_DEBUG_FUNCTION, )
 
 static struct furrow_event *const events[] = { &entry_event, &exit_event };

@@ -72,7 +72,8 @@ static void visit(const struct code_mapping *mapping, void *data)
 	struct image image;
 
 	if (!library || library->inode != mapping->inode)
-		library = image_read(mapping, &image) ? add(&image, mapping->inode, update->ip) : NULL;
+		library = image_read(mapping, &image) ? add(&image, mapping->inode, update->ip)
+						      : NULL;
 	if (!library)
 		return;
 	library->seen = true;

@@ -1,1 +1,2 @@
-cli_sources += files('folder.c', 'private_daemon.c', 'record.c', 'supervise.c')
+cli_sources += files('executable.c', 'folder.c', 'helpers.c', 'private_daemon.c',
+  'record.c', 'session.c', 'supervise.c')

@@ -4,7 +4,9 @@
 #include "cli/call.h"
 #include "cli/options.h"
 #include "cli/record/folder.h"
+#include "cli/record/helpers.h"
 #include "cli/record/private_daemon.h"
+#include "cli/record/session.h"
 #include "cli/record/supervise.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
@@ -14,13 +16,13 @@ enum {
 	STATUS_CANNOT_RECORD = 125
 };
 
-#define SESSION "record"
-#define DEFAULT_SUBBUF_SIZE (4 * MIB)
-#define DEFAULT_NUM_SUBBUF 16
-
 enum {
 	OUTPUT,
 	EVENTS,
+	FILTER,
+	FUNCTIONS,
+	MALLOC,
+	LOCKS,
 	SUBBUF_SIZE,
 	NUM_SUBBUF,
 	COMMAND
@@ -31,6 +33,12 @@ static const struct parameter parameters[] = {
 		     .help = "Where to write (default: ~/lttng-traces/COMMAND-DATE-TIME)" },
 	[EVENTS] = { "event", 'e', KIND_LIST, "PATTERN",
 		     .help = "The events to record; may be repeated (default: all)" },
+	[FILTER] = { "filter", 'f', KIND_TEXT, "EXPRESSION",
+		     .help = "Record only the events for which this is true" },
+	[FUNCTIONS] = { "functions",
+			.help = "Record the calls of code built with -finstrument-functions" },
+	[MALLOC] = { "malloc", .help = "Record allocations and frees" },
+	[LOCKS] = { "locks", .help = "Record the locking of pthread mutexes" },
 	[SUBBUF_SIZE] = { "subbuf-size", 0, KIND_SIZE, "SIZE",
 			  .help = "The size of a sub-buffer (default: 4M)" },
 	[NUM_SUBBUF] = { "num-subbuf", 0, KIND_COUNT, "COUNT",
@@ -41,59 +49,58 @@ static const struct parameter parameters[] = {
 		      .required = true },
 };
 
-static json_int_t number_or(const json_t *value, json_int_t otherwise)
+static unsigned chosen_helpers(const struct call *call)
 {
-	return value ? json_integer_value(value) : otherwise;
-}
-
-/* Drops a reply that says no more than that the request succeeded. */
-static bool succeeded(json_t *reply)
-{
-	json_decref(reply);
-	return reply;
-}
-
-static bool add_rule(struct call *call, json_t *pattern, struct error *error)
-{
-	return succeeded(call_ask(call, error, "enable-event", "{sO}", "pattern", pattern)) ||
-	       !strcmp(error->code, "rule-exists");
+	return (call->values[FUNCTIONS] ? HELPER_BIT(HELPER_FUNCTIONS) : 0) |
+	       (call->values[MALLOC] ? HELPER_BIT(HELPER_MALLOC) : 0) |
+	       (call->values[LOCKS] ? HELPER_BIT(HELPER_LOCKS) : 0);
 }
 
 static bool start_session(struct call *call, const char *output, struct error *error)
 {
-	const json_t *size = call->values[SUBBUF_SIZE], *count = call->values[NUM_SUBBUF];
-	AUTO_JSON json_t *patterns =
-		call->values[EVENTS] ? json_incref(call->values[EVENTS]) : json_pack("[s]", "*");
+	const struct session_plan plan = {
+		.output = output,
+		.patterns = call->values[EVENTS],
+		.filter = call->values[FILTER],
+		.subbuf_size = call->values[SUBBUF_SIZE],
+		.num_subbuf = call->values[NUM_SUBBUF],
+		.helpers = chosen_helpers(call),
+	};
 
-	if (!patterns)
-		return fail_memory(error);
-	return succeeded(call_ask(call, error, "create", "{ss so sb}", "session", SESSION, "output",
-				  json_string_nocheck(output), "snapshot", false)) &&
-	       succeeded(call_ask(call, error, "enable-channel", "{ss sb sI sI sb}", "channel",
-				  "channel0", "overwrite", false, "subbuf_size",
-				  number_or(size, DEFAULT_SUBBUF_SIZE), "num_subbuf",
-				  number_or(count, DEFAULT_NUM_SUBBUF), "shrink",
-				  !size && !count)) &&
-	       succeeded(call_ask(call, error, "add-context", "{s[sss]}", "contexts", "vpid",
-				  "vtid", "procname")) &&
-	       call_each(call, patterns, add_rule, error) &&
-	       succeeded(call_ask(call, error, "start", "{}"));
+	return session_start(call, &plan, error);
+}
+
+static bool add_ending(json_t *result, int status, int signal_number, struct error *error)
+{
+	const char *name = sigabbrev_np(signal_number);
+	json_t *signal = !signal_number ? json_null()
+			 : name		? json_sprintf("SIG%s", name)
+					: json_sprintf("signal %d", signal_number);
+
+	return !json_object_update_new(result,
+				       json_pack("{si so}", "status", status, "signal", signal)) ||
+	       fail_memory(error);
 }
 
 /* Returns the daemon's last word on the session. Sets `ran` once the command has been run. */
 static json_t *record(struct call *call, struct private_daemon *daemon, const char *output,
 		      bool *ran, struct error *error)
 {
+	int signal_number = 0;
+
 	if (!private_daemon_start(daemon, &call->control, error) ||
-	    !start_session(call, output, error))
+	    !start_session(call, output, error) || !helpers_preload(chosen_helpers(call), error))
 		return NULL;
 	call_warn(call);
 	control_disconnect(&call->control);
 
-	*ran = supervise_run(call->rest, daemon->rundir, &call->status, error);
+	*ran = supervise_run(call->rest, daemon->rundir, &call->status, &signal_number, error);
 	if (!*ran || !private_daemon_reconnect(daemon, &call->control, error))
 		return NULL;
-	return call_ask(call, error, "destroy", "{ss}", "session", SESSION);
+
+	AUTO_JSON json_t *result = session_destroy(call, error);
+	return result && add_ending(result, call->status, signal_number, error) ? TAKE(result, NULL)
+										: NULL;
 }
 
 static bool run(struct call *call, struct error *error)
@@ -123,15 +130,14 @@ static bool run(struct call *call, struct error *error)
 static void show(const struct call *call, const json_t *result)
 {
 	const json_t *summary = json_object_get(result, "summary");
+	const char *signal = member_text(result, "signal");
 
+	if (*signal)
+		say_aside("%s: %s was killed by %s", program_name(), call->rest[0], signal);
 	say_aside("%s: %s; the trace is in %s", program_name(), summary_counts(summary).text,
 		  member_text(summary, "output"));
-	if (member_number(summary, "recorded") || member_number(summary, "lost"))
-		return;
-	say_warning(
-		"Nothing was recorded. Most likely %s%s has no tracepoints built with furrow, or "
-		"reached none.",
-		call->values[EVENTS] ? "no event matches --event, or " : "", call->rest[0]);
+	if (chosen_helpers(call))
+		helpers_explain(chosen_helpers(call), call->rest[0], session_is_empty(summary));
 }
 
 const struct command record_command = {

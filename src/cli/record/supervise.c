@@ -105,7 +105,7 @@ static bool witness_got(struct witness *witness, int number)
 	return got;
 }
 
-static int wait_for(pid_t command, char **words)
+static int wait_for(pid_t command, char **words, int *signal_number)
 {
 	/* Younger than the command: whatever the witness gets, the command got. */
 	struct witness witness = witness_start(words);
@@ -120,6 +120,8 @@ static int wait_for(pid_t command, char **words)
 			kill(command, number);
 	}
 	witness_end(&witness);
+	if (WIFSIGNALED(status))
+		*signal_number = WTERMSIG(status);
 	return process_status(status);
 }
 
@@ -143,7 +145,8 @@ static bool prepare(const void *recordings)
 	       !sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
-bool supervise_run(char **words, const char *rundir, int *status, struct error *error)
+bool supervise_run(char **words, const char *rundir, int *status, int *signal_number,
+		   struct error *error)
 {
 	const char *enclosing = getenv(RUNDIR_RECORD_VARIABLE);
 	AUTO_BUFFER struct buffer recordings = { 0 };
@@ -162,6 +165,7 @@ bool supervise_run(char **words, const char *rundir, int *status, struct error *
 	}
 
 	const pid_t command = process_spawn(words, prepare, recordings.data, error);
-	*status = command < 0 ? process_failure_status(errno) : wait_for(command, words);
+	*status = command < 0 ? process_failure_status(errno)
+			      : wait_for(command, words, signal_number);
 	return command > 0;
 }

@@ -9,5 +9,7 @@ void supervise_hold_signals(void);
 /*
  * Runs `words` until it ends, and passes on the signals that were sent to this program alone.
  * Fails if it was not run. Either way, `status` is what a shell would report.
+ * `signal_number` is set if a signal killed the command.
  */
-bool supervise_run(char **words, const char *rundir, int *status, struct error *error);
+bool supervise_run(char **words, const char *rundir, int *status, int *signal_number,
+		   struct error *error);

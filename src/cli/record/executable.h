@@ -1,0 +1,18 @@
+/* What the file of a command says about whether libraries can be preloaded into it. */
+#pragma once
+
+#include <stdbool.h>
+
+struct executable {
+	bool changes_privileges;
+	/* The rest is false for a script, and for a file that cannot be read. */
+	bool is_foreign; /* Of another word size. */
+	bool is_static;
+	bool has_symbols;
+	bool calls_function_hooks;
+	bool defines_malloc;
+	bool has_tracepoints;
+};
+
+/* Searches PATH as execvp does. */
+struct executable executable_inspect(const char *command);

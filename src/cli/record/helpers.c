@@ -1,0 +1,138 @@
+#include "cli/record/helpers.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/util.h"
+#include "cli/record/executable.h"
+#include "cli/terminal.h"
+#include "config.h"
+
+/* Follows the libraries that the program loads, for every other helper. */
+#define DL_LIBRARY "libfurrow-dl.so"
+
+const struct helper helpers[] = {
+	[HELPER_FUNCTIONS] = { "libfurrow-functions.so", "lttng_ust_cyg_profile:" },
+	[HELPER_MALLOC] = { "libfurrow-malloc.so", "lttng_ust_libc:" },
+	[HELPER_LOCKS] = { "libfurrow-locks.so", "lttng_ust_pthread:" },
+};
+
+/* The way from BINDIR to the helpers, which holds wherever the installation was moved. */
+static void append_installed_place(struct buffer *path)
+{
+	const char *from = BINDIR "/", *to = LIBDIR "/furrow";
+	size_t shared = 0;
+
+	for (size_t i = 0; from[i] && from[i] == to[i]; i++)
+		if (from[i] == '/')
+			shared = i + 1;
+	for (const char *c = from + shared; *c; c++)
+		if (*c == '/')
+			buffer_printf(path, "../");
+	buffer_printf(path, "%s", to + shared);
+}
+
+static bool find_folder(char folder[PATH_MAX], struct error *error)
+{
+	AUTO_FREE char *programs = realpath("/proc/self/exe", NULL);
+	AUTO_BUFFER struct buffer installed = { 0 }, built = { 0 };
+
+	if (!programs)
+		return fail_errno(error, "cannot read /proc/self/exe");
+	*strrchr(programs, '/') = '\0';
+	buffer_printf(&installed, "%s/", programs);
+	append_installed_place(&installed);
+	buffer_printf(&built, "%s/../preload", programs);
+	if (installed.failed || built.failed)
+		return fail_memory(error);
+	if (!realpath(installed.data, folder) && !realpath(built.data, folder))
+		return fail_errno(error, "cannot find the libraries to preload in %s",
+				  installed.data);
+	if (strpbrk(folder, ":;"))
+		return fail(
+			error, "system",
+			"cannot preload from %s: the dynamic linker splits paths at ':' and ';'",
+			folder);
+	return true;
+}
+
+static bool prepend(const char *variable, const char *value, struct error *error)
+{
+	const char *rest = getenv(variable) ?: "";
+	AUTO_BUFFER struct buffer whole = { 0 };
+
+	buffer_printf(&whole, "%s%s%s", value, *rest ? ":" : "", rest);
+	return (!whole.failed && !setenv(variable, whole.data, true)) || fail_memory(error);
+}
+
+static bool preload(const char *folder, const char *library, struct error *error)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+
+	buffer_printf(&path, "%s/%s", folder, library);
+	if (path.failed)
+		return fail_memory(error);
+	if (access(path.data, R_OK))
+		return fail_errno(error, "cannot preload %s", path.data);
+	return prepend("LD_PRELOAD", strchr(folder, ' ') ? library : path.data, error);
+}
+
+bool helpers_preload(unsigned chosen, struct error *error)
+{
+	char folder[PATH_MAX];
+
+	if (!chosen)
+		return true;
+	if (!find_folder(folder, error) || !preload(folder, DL_LIBRARY, error))
+		return false;
+	/* Ahead of the user's, so that an allocator among those is recorded too. */
+	for (int id = 0; id < HELPER_COUNT; id++)
+		if (chosen & HELPER_BIT(id) && !preload(folder, helpers[id].library, error))
+			return false;
+	/* A space separates the entries of LD_PRELOAD, but not those of the search path. */
+	if (strchr(folder, ' ') && !prepend("LD_LIBRARY_PATH", folder, error))
+		return false;
+	/* Or a program built with AddressSanitizer would refuse to start. */
+	return prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error);
+}
+
+static const char *obstacle(const struct executable *executable)
+{
+	if (executable->changes_privileges)
+		return "it is setuid or setgid, or has capabilities. Record a plain copy";
+	if (executable->is_static)
+		return "it is linked statically. Link it dynamically";
+	if (executable->is_foreign)
+		return "its word size is not that of this furrow";
+	return NULL;
+}
+
+void helpers_explain(unsigned chosen, const char *command, bool empty)
+{
+	const struct executable executable = executable_inspect(command);
+	/* Otherwise whatever was recorded came from a library or a child. */
+	const bool other_sources =
+		chosen != HELPER_BIT(HELPER_FUNCTIONS) || executable.has_tracepoints;
+
+	if (obstacle(&executable)) {
+		say_warning("Nothing could be preloaded into %s, because %s.", command,
+			    obstacle(&executable));
+		return;
+	}
+	if (chosen & HELPER_BIT(HELPER_FUNCTIONS) && !executable.calls_function_hooks) {
+		if (executable.has_symbols && (empty || other_sources))
+			say_warning(
+				"The functions of %s were not recorded, because it was not built "
+				"with -finstrument-functions.",
+				command);
+		else if (empty)
+			say_warning(
+				"No function was recorded. Build the programs that %s runs with "
+				"-finstrument-functions.",
+				command);
+	}
+	if (chosen & HELPER_BIT(HELPER_MALLOC) && executable.defines_malloc)
+		say_warning("%s has a malloc of its own, whose calls may be missing.", command);
+}
