@@ -88,8 +88,25 @@ def test_loss_is_reported_with_an_option_that_record_has(sandbox, events):
 
 
 def test_an_empty_trace_comes_with_a_reason(sandbox, events):
-    assert "true has no tracepoints" in sandbox.furrow("record", "true").stderr
-    assert "no event matches" in record(sandbox, "-e", "other:*", events).stderr
+    assert re.search("Warning: .*instrumented", sandbox.furrow("record", "true").stderr)
+    report = record(sandbox, "-e", "cli:tock", events).stderr
+    assert re.search("Warning: .*cli:tock.*cli:tick", report)
+
+
+def test_a_filter_chooses_events(sandbox, events):
+    record(sandbox, "-e", "cli:tick", "--filter", "number % 2 == 1", events, 5)
+    assert read_trace(sandbox.output).values("number") == [1, 3]
+
+
+def test_a_bad_filter_keeps_the_command_from_running(sandbox):
+    result = record(sandbox, "--filter", "number >", "touch", "ran", status=125)
+    assert "number >" in result.stderr and list(sandbox.home.iterdir()) == []
+
+
+def test_the_summary_names_the_signal_that_killed_the_command(sandbox):
+    report = sandbox.furrow("record", "sh", "-c", "kill -USR1 $$", status=138).stderr
+    assert report.startswith("furrow: sh was killed by SIGUSR1\n")
+    assert "killed" not in sandbox.furrow("record", "sh", "-c", "exit 138", status=138).stderr
 
 
 def test_recordings_in_one_second_get_folders_of_their_own(sandbox, events):
