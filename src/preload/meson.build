@@ -16,5 +16,6 @@ foreach name, sources : {
     install: true,
     install_dir: get_option('libdir') / 'furrow',
     install_rpath: '$ORIGIN/..',
-    kwargs: internal)}
+    include_directories: includes,
+    gnu_symbol_visibility: 'hidden')}
 endforeach
