@@ -37,8 +37,6 @@ static struct {
 	int (*dlclose)(void *);
 } next;
 
-#define NEXT(name) (LIKELY(next.name) ? next.name : FIND_NEXT(name))
-
 /* The last call that this thread passed on by a jump, until its library turns up. */
 static THREAD_LOCAL struct request pending;
 static THREAD_LOCAL char pending_name[NAME_MAX + 1];

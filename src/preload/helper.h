@@ -15,6 +15,14 @@
 /* Sets `next.NAME` to the definition that this library hides. */
 #define FIND_NEXT(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
 
+/* The same, found on first use: an allocator or a sanitizer may call before any constructor. */
+#define NEXT(name) \
+	({ \
+		if (UNLIKELY(!next.name)) \
+			FIND_NEXT(name); \
+		next.name; \
+	})
+
 /* Each library defines this. */
 struct helper {
 	struct furrow_event *const *events;

@@ -35,9 +35,6 @@ const struct helper helper = { .events = events,
 			       .event_count = COUNT_OF(events),
 			       .prepare = prepare };
 
-/* An allocator or a sanitizer may take locks before any constructor has run. */
-#define NEXT(name) (LIKELY(next.name) ? next.name : FIND_NEXT(name))
-
 #define NOTE(id, ...) (is_in_tracer(CALLER) ? (void)0 : RECORD(id, CALLER, __VA_ARGS__))
 
 FURROW_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)

@@ -67,12 +67,12 @@ static void leave(const unsigned *outer)
 	depth = *outer;
 }
 
-#define NEXT(name) (LIKELY(next.name) ? next.name : (prepare(), next.name))
+#define ANY_NEXT(name) (LIKELY(next.name) ? next.name : (prepare(), next.name))
 
 #define FORWARD(name, ...) \
 	({ \
 		__attribute__((cleanup(leave), unused)) const unsigned outer_ = depth++; \
-		NEXT(name)(__VA_ARGS__); \
+		ANY_NEXT(name)(__VA_ARGS__); \
 	})
 
 /* The body of a function that returns a new block. `...` is the event's fields before `ptr`. */
@@ -172,5 +172,5 @@ FURROW_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attrib
 {
 	if (is_in_tracer(CALLER))
 		return FORWARD(pthread_create, thread, attributes, run, argument);
-	return NEXT(pthread_create)(thread, attributes, run, argument);
+	return ANY_NEXT(pthread_create)(thread, attributes, run, argument);
 }
