@@ -1,2 +1,3 @@
 daemon_sources += files(
-  'apps.c', 'diagnosis.c', 'finding.c', 'manifest.c', 'summary.c', 'survey.c', 'unmatched.c')
+  'apps.c', 'diagnosis.c', 'elsewhere.c', 'empty.c', 'finding.c', 'loss.c', 'manifest.c',
+  'summary.c', 'survey.c', 'unmatched.c')

@@ -1,12 +1,13 @@
 #include "daemon/diagnosis/summary.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <string.h>
 
-#include "base/units.h"
-#include "daemon/diagnosis/apps.h"
+#include "base/util.h"
+#include "daemon/diagnosis/empty.h"
+#include "daemon/diagnosis/loss.h"
+#include "daemon/diagnosis/survey.h"
+#include "daemon/diagnosis/unmatched.h"
 #include "daemon/selection/settings.h"
-#include "shm/ring.h"
 
 static json_t *describe_channel(const struct channel *channel)
 {
@@ -54,87 +55,9 @@ json_t *description_of(const struct request *request, const struct session *sess
 	return failed ? NULL : json_incref(description);
 }
 
-static void explain_full(const struct channel_config *config, const struct tally *tally, char *text,
-			 size_t size)
-{
-	(void)tally;
-	snprintf(text, size,
-		 "its buffers were full. Raise --subbuf-size (now %s) or --num-subbuf (now %u)",
-		 size_option(config->geometry.block_size).text, config->geometry.block_count);
-}
-
-static void explain_too_large(const struct channel_config *config, const struct tally *tally,
-			      char *text, size_t size)
-{
-	uint64_t enough = config->geometry.block_size;
-	const int length = snprintf(
-		text, size, "of their size. The largest was %s, of %" PRIu64 " bytes (%s); ",
-		tally->largest_lost_name, tally->largest_lost, size_text(tally->largest_lost).text);
-
-	while (enough < 2 * (uint64_t)RECORD_MAX_SIZE &&
-	       ring_largest_record(enough) < tally->largest_lost)
-		enough *= 2;
-	if (tally->largest_lost > RECORD_MAX_SIZE)
-		snprintf(text + length, size - (size_t)length,
-			 "an event holds 4 MiB at most, and that with --subbuf-size=8M");
-	else
-		snprintf(text + length, size - (size_t)length, "raise --subbuf-size from %s to %s",
-			 size_option(config->geometry.block_size).text, size_option(enough).text);
-}
-
-static const struct {
-	const char *key;
-	const char *reason; /* Follows "because". */
-	void (*explain)(const struct channel_config *, const struct tally *, char *, size_t);
-} causes[LOSS_CAUSES] = {
-	[LOSS_RING_FULL] = { "ring_full", NULL, explain_full },
-	[LOSS_TOO_LARGE] = { "too_large", NULL, explain_too_large },
-	[LOSS_NO_MEMORY] = { "no_memory",
-			     "a program could not get buffers for them. Lower --subbuf-size or "
-			     "--num-subbuf, or make room in the run directory",
-			     NULL },
-	[LOSS_DAMAGED] = { "damaged",
-			   "a program wrote over them or their description; a damaged stretch "
-			   "counts as one",
-			   NULL },
-	[LOSS_OUTPUT] = { "output", "the trace could not be written", NULL },
-};
-
-/* Returns the sum. */
-static uint64_t add_losses(json_t *by_cause, json_t *warnings, const struct channel_config *config,
-			   const struct tally *tally)
-{
-	uint64_t sum = 0;
-
-	for (int cause = 0; cause < LOSS_CAUSES; cause++) {
-		const uint64_t count = tally->lost[cause];
-		char reason[MAX_EVENT_NAME + 256];
-
-		json_object_set_new(by_cause, causes[cause].key, json_integer((json_int_t)count));
-		sum += count;
-		if (!count)
-			continue;
-		if (causes[cause].explain)
-			causes[cause].explain(config, tally, reason, sizeof(reason));
-		warn_user(warnings, "%" PRIu64 " %s discarded in channel %s because %s.", count,
-			  count == 1 ? "event was" : "events were", config->name,
-			  causes[cause].explain ? reason : causes[cause].reason);
-	}
-	return sum;
-}
-
-static void explain_others(json_t *warnings, const struct channel_config *config,
-			   const struct tally *tally)
-{
-	if (tally->overwritten_blocks)
-		warn_user(warnings,
-			  "%" PRIu64 " sub-buffers of channel %s were overwritten before they "
-			  "could be written out. Raise --subbuf-size or --num-subbuf.",
-			  tally->overwritten_blocks, config->name);
-}
-
-struct survey {
-	const struct session *session;
+/* What the programs that have not been swept yet add. */
+struct census {
+	struct session *session;
 	json_t *warnings;
 	size_t problems;
 	uint64_t unrecorded[MAX_CHANNELS];
@@ -142,58 +65,123 @@ struct survey {
 
 static void count_app(void *context, const struct app *app)
 {
-	struct survey *survey = context;
+	struct census *census = context;
 	char problem[sizeof(app->header)];
 	size_t index = 0;
 
-	if (app_problem(app, problem, sizeof(problem)) && survey->problems++ < MAX_NOTES)
-		warn_user(survey->warnings, "%s", problem);
-	LIST_FOR_EACH(channel, survey->session->selection.channels)
-		survey->unrecorded[index++] += app_unrecorded(app, channel->config.id);
+	if (!app_visible_to(app, census->session->owner.uid))
+		return;
+	survey_app(census->session, app);
+	if (app_problem(app, problem, sizeof(problem)) && census->problems++ < MAX_NOTES)
+		warn_user(census->warnings, "%s", problem);
+	LIST_FOR_EACH(channel, census->session->selection.channels)
+		census->unrecorded[index++] += app_unrecorded(app, channel->config.id);
+}
+
+static uint64_t total_lost(const struct tally *tally)
+{
+	uint64_t sum = 0;
+
+	for (int cause = 0; cause < LOSS_CAUSES; cause++)
+		sum += tally->lost[cause];
+	return sum;
 }
 
 static bool set_counts(json_t *object, uint64_t recorded, uint64_t lost)
 {
-	return !json_object_set_new(object, "recorded", json_integer((json_int_t)recorded)) &&
-	       !json_object_set_new(object, "lost", json_integer((json_int_t)lost));
+	return !json_object_update_new(
+		object,
+		json_pack("{sI sI}", "recorded", (json_int_t)recorded, "lost", (json_int_t)lost));
+}
+
+static bool set_tally(json_t *channel, const struct tally *tally)
+{
+	AUTO_JSON json_t *by_cause = json_object();
+
+	for (int cause = 0; cause < LOSS_CAUSES; cause++)
+		if (json_object_set_new(by_cause, loss_key(cause),
+					json_integer((json_int_t)tally->lost[cause])))
+			return false;
+	return set_counts(channel, tally->recorded, total_lost(tally)) &&
+	       !json_object_update_new(channel, json_pack("{sO sI sI}", "lost_by_cause", by_cause,
+							  "overwritten_blocks",
+							  (json_int_t)tally->overwritten_blocks,
+							  "late", (json_int_t)tally->late));
+}
+
+static bool is_command(const struct request *request, const char *name)
+{
+	return !strcmp(json_string_value(json_object_get(request->arguments, "command")) ?: "",
+		       name);
+}
+
+static bool was_said(const json_t *said, const json_t *warning)
+{
+	for (size_t i = 0; i < json_array_size(said); i++)
+		if (json_equal(json_array_get(said, i), warning))
+			return true;
+	return false;
+}
+
+/* `destroy` does not repeat what `stop` has told a user; a trigger's `stop` tells nobody. */
+static void deliver(struct request *request, struct diagnosis *diagnosis, json_t *warnings)
+{
+	const json_t *said = is_command(request, "destroy") ? diagnosis->said_at_stop : NULL;
+
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		if (!was_said(said, json_array_get(warnings, i)))
+			json_array_append(request->warnings, json_array_get(warnings, i));
+	if (is_command(request, "stop") && request->client->fd >= 0)
+		json_decref(TAKE(diagnosis->said_at_stop, json_deep_copy(warnings)));
+}
+
+static void explain_selection(const struct request *request, struct session *session,
+			      json_t *warnings, const bool *has_events)
+{
+	/* Without waiting for the recorder, its counts may lag. */
+	const bool counted = !json_is_false(json_object_get(request->arguments, "wait"));
+
+	if (!session->was_started || session->hidden)
+		return;
+	explain_rules(warnings, session, has_events);
+	if (counted && !session->diagnosis.had_events)
+		explain_empty(warnings, request->daemon, session);
+	session->diagnosis.watching = session->active;
 }
 
 json_t *summary_of(struct request *request, struct session *session)
 {
 	AUTO_JSON json_t *summary = description_of(request, session);
-	struct survey survey = { .session = session, .warnings = request->warnings };
+	AUTO_JSON json_t *warnings = json_array();
+	struct census census = { .session = session, .warnings = warnings };
+	struct diagnosis *diagnosis = &session->diagnosis;
+	bool has_events[MAX_CHANNELS] = { 0 }, lasting;
 	uint64_t recorded = 0, lost = 0;
 	struct error error;
 	size_t index = 0;
-	bool lasting;
 
 	if (session->was_started)
-		apps_for_each(request->daemon->processes, count_app, &survey);
-	for (size_t i = 0; i < MAX_NOTES && session->diagnosis.notes[i]; i++)
-		warn_user(request->warnings, "%s", session->diagnosis.notes[i]);
+		apps_for_each(request->daemon->processes, count_app, &census);
+	for (size_t i = 0; i < MAX_NOTES && diagnosis->notes[i]; i++)
+		warn_user(warnings, "%s", diagnosis->notes[i]);
 
 	LIST_FOR_EACH(channel, session->selection.channels) {
-		json_t *described = json_array_get(json_object_get(summary, "channels"), index);
 		struct tally tally = recorder_tally(session->recorder, channel->config.id);
-		AUTO_JSON json_t *by_cause = json_object();
 
-		tally.lost[LOSS_NO_MEMORY] += channel->unrecorded + survey.unrecorded[index++];
-
-		const uint64_t sum =
-			add_losses(by_cause, request->warnings, &channel->config, &tally);
-		explain_others(request->warnings, &channel->config, &tally);
-		if (!set_counts(described, tally.recorded, sum) ||
-		    json_object_update_new(described,
-					   json_pack("{sO sI sI}", "lost_by_cause", by_cause,
-						     "overwritten_blocks",
-						     (json_int_t)tally.overwritten_blocks, "late",
-						     (json_int_t)tally.late)))
+		tally.lost[LOSS_NO_MEMORY] += channel->unrecorded + census.unrecorded[index];
+		if (!set_tally(json_array_get(json_object_get(summary, "channels"), index), &tally))
 			return NULL;
+		explain_losses(warnings, session, channel, &tally);
 		recorded += tally.recorded;
-		lost += sum;
+		lost += total_lost(&tally);
+		has_events[index] = tally.recorded || total_lost(&tally) || tally.unsaved_bytes ||
+				    tally.overwritten_blocks;
+		diagnosis->had_events |= has_events[index++];
 	}
 	if (recorder_output_error(session->recorder, &error, &lasting))
-		warn_user(request->warnings, "The output %s: %s.",
+		warn_user(warnings, "The output %s: %s.",
 			  lasting ? "is failing" : "failed for a while", error.message);
+	explain_selection(request, session, warnings, has_events);
+	deliver(request, diagnosis, warnings);
 	return set_counts(summary, recorded, lost) ? json_incref(summary) : NULL;
 }
