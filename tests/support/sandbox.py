@@ -204,13 +204,15 @@ class Sandbox:
     def start_session(self, name=None, *, events="*", channel=(), contexts=(), snapshot=False):
         """Creates and starts a session through the CLI, and returns its output directory.
 
-        That is `output` if there is no name. `channel` holds options of enable-channel.
+        That is `output` if there is no name. `channel` holds options of enable-channel. The
+        default rule leaves out the library's own state dump.
         """
         output = self.home / name if name else self.output
         self.furrow("create", name or "test", f"--output={output}", *["--snapshot"] * snapshot)
         if channel:
             self.furrow("enable-channel", "--userspace", *channel, "channel0")
-        self.furrow("enable-event", "--userspace", events, *["--channel=channel0"] * bool(channel))
+        self.furrow("enable-event", "--userspace", events, *["--channel=channel0"] * bool(channel),
+                    *["--exclude=lttng_ust_statedump:*"] * (events == "*"))
         if contexts:
             self.furrow("add-context", "--userspace", *(f"--type={c}" for c in contexts))
         self.furrow("start")
