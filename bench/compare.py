@@ -25,7 +25,9 @@ Figures = dict[str, float]
 
 
 def cost(workload: Path, kind: str, rounds: int, env: dict[str, str], calls: int = CALLS) -> float:
-    return statistics.median(map(float, run(workload, kind, rounds, calls, env=env).split()))
+    times = map(float, run(workload, kind, rounds, calls, env=env).split())
+    # In a virtual machine, time that the host stole earlier can be taken off a whole round.
+    return statistics.median(time for time in times if time)
 
 
 def count_events(directory: Path) -> int:
@@ -49,6 +51,17 @@ def flight_recorder(name: str, kind: str, contexts: list[str], on: Running, roun
     if (found := count_events(on.output)) < 1000:
         raise BenchError(f"{on.tracer.name}, {name}: the snapshot has only {found} events")
     return {name: figure}
+
+
+def filtered(on: Running, rounds: int) -> Figures:
+    on.command("create", "--snapshot", f"--output={on.output}")
+    on.command("enable-event", "--userspace", "bench:*", "--filter=key == 7")
+    on.command("start")
+    figure = cost(on.tracer.workload, "ints", rounds, on.env)
+    on.command("snapshot", "record")
+    if (found := count_events(on.output)) != rounds:
+        raise BenchError(f"{on.tracer.name}, filtered: {found} events passed, not {rounds}")
+    return {"filtered": figure}
 
 
 def disk(on: Running, rounds: int) -> Figures:
@@ -75,6 +88,7 @@ CASES: dict[str, Callable[[Running, int], Figures]] = {
     "ints": partial(flight_recorder, "ints", "ints", []),
     "text": partial(flight_recorder, "text", "text", []),
     "contexts": partial(flight_recorder, "contexts", "ints", ["vpid", "vtid", "procname"]),
+    "filtered": filtered,
     "disk": disk,
 }
 

@@ -89,7 +89,8 @@ class Running:
 def running(tracer: Tracer) -> Iterator[Running]:
     with tempfile.TemporaryDirectory(prefix="furrow-bench-") as home:
         env = {"PATH": os.defpath, "HOME": home} | tracer.env
-        with subprocess.Popen(tracer.daemon, env=env, stdout=subprocess.DEVNULL) as daemon:
+        with subprocess.Popen(tracer.daemon, env=env, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.DEVNULL) as daemon:
             try:
                 instance = Running(tracer, env, Path(home, "trace"), daemon.pid)
                 deadline = time.monotonic() + 10
