@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/os.h"
 #include "base/util.h"
 
 static const char *variable(const char *name)
@@ -87,6 +88,72 @@ static int refuse(struct error *error, const char *path, const char *reason)
 	return -1;
 }
 
+/* False if the user namespace is not known to have such a user. */
+static bool map_outwards(uid_t uid, uid_t *outer)
+{
+	char map[1024];
+
+	*outer = uid;
+	os_read_text("/proc/self/uid_map", map, sizeof(map));
+	for (char *at = map;;) {
+		const unsigned long inside = strtoul(at, &at, 10), outside = strtoul(at, &at, 10);
+		const unsigned long count = strtoul(at, &at, 10);
+
+		if (!count)
+			return false;
+		if (uid >= inside && uid - inside < count) {
+			*outer = (uid_t)(outside + (uid - inside));
+			return true;
+		}
+	}
+}
+
+uid_t rundir_outer_uid(void)
+{
+	uid_t outer;
+
+	map_outwards(geteuid(), &outer);
+	return outer;
+}
+
+/* Users that a namespace lacks appear as the overflow uid. The first namespace lacks none. */
+static bool may_be_outsider(uid_t owner)
+{
+	const uid_t usual_overflow = 65534, last_uid = (uid_t)-2;
+	char text[16];
+	const bool known = os_read_text("/proc/sys/kernel/overflowuid", text, sizeof(text));
+	uid_t outer;
+
+	return owner == (known ? strtoul(text, NULL, 10) : usual_overflow) &&
+	       !map_outwards(last_uid, &outer);
+}
+
+static bool is_mount_point(int fd)
+{
+	struct statx status;
+
+	return !statx(fd, "", AT_EMPTY_PATH, 0, &status) &&
+	       status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
+/*
+ * Anybody can take a default name in /dev/shm, and a user namespace shows all outsiders as one
+ * user. But only whoever set up the container can have mounted a directory, or chosen its name.
+ */
+static bool owner_is_trusted(int fd, const char *path, uid_t owner)
+{
+	if (owner == 0 || (owner == geteuid() && strcmp(path, RUNDIR_SYSTEM) != 0))
+		return true;
+	if (is_mount_point(fd))
+		return owner == geteuid() || may_be_outsider(owner);
+
+	const char *chosen = variable("FURROW_RUNDIR");
+	const bool is_default = !strcmp(path, RUNDIR_SYSTEM) ||
+				strstr(path, RUNDIR_PARENT "/" RUNDIR_USER_PREFIX) == path;
+	return chosen && (!is_default || !strncmp(chosen, path, strlen(path))) &&
+	       may_be_outsider(owner);
+}
+
 int rundir_open(const char *path, bool create, struct error *error)
 {
 	const mode_t mode = geteuid() ? 0700 : 0755;
@@ -102,7 +169,7 @@ int rundir_open(const char *path, bool create, struct error *error)
 		fail_errno(error, "cannot open the run directory %s", path);
 		return -1;
 	}
-	if (status.st_uid != 0 && (status.st_uid != geteuid() || !strcmp(path, RUNDIR_SYSTEM)))
+	if (!owner_is_trusted(fd, path, status.st_uid))
 		return refuse(error, path, "belongs to another user");
 
 	const bool ours = create && status.st_uid == geteuid();

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -30,8 +31,12 @@ bool rundir_path(char path[PATH_MAX], struct error *error);
 /*
  * Opens a run directory that this user or root owns and nobody else can write to. With `create`,
  * makes it and its folders where they are missing. If there is none, errno is ENOENT.
+ * In a user namespace, one that was mounted or named on purpose may belong to a user outside it.
  */
 int rundir_open(const char *path, bool create, struct error *error);
+
+/* The effective user, by the number that it has just outside the user namespace. */
+uid_t rundir_outer_uid(void);
 
 /* Makes a folder in which every application that follows this user's daemon can leave files. */
 bool rundir_make_drop_folder(int parent, const char *name);

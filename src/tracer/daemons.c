@@ -14,6 +14,7 @@ struct daemon {
 	struct presence presence;
 	bool create; /* Whether to make the directory, so that a later daemon finds this process. */
 	bool reached;
+	bool inherited; /* The state was last applied by the parent process. */
 	dev_t device;
 	ino_t inode;
 	char *state;
@@ -64,6 +65,8 @@ bool daemons_init(void)
 void daemons_after_fork(void)
 {
 	memset(files, 0, MAX_DAEMONS * sizeof(*files));
+	for (int i = 0; i < daemon_count; i++)
+		daemons[i].inherited = true;
 }
 
 /* One directory under two names must not get each event twice. */
@@ -142,10 +145,10 @@ static bool read_one(struct daemon *daemon, bool threaded)
 		changed = true;
 	}
 	daemon->create = daemon->create && !daemon->reached;
-	if (changed) {
+	if (TAKE(daemon->inherited, false) || changed) {
 		if (daemon->state)
 			state_begin(&cursor, daemon->state, daemon->state_size);
-		sinks_apply(presence, cursor, !threaded);
+		changed |= sinks_apply(presence, cursor, !threaded);
 	}
 	return changed;
 }

@@ -1,9 +1,11 @@
 /*
  * The write path: from a call site to a ring. It takes no lock, and apart from a thread's first
- * event and the wake-up of the daemon makes no system call.
+ * event, the wake-up of the daemon, blocking and some contexts makes no system call.
  */
 #include "base/os.h"
 #include "shm/ticks.h"
+#include "tracer/blocking.h"
+#include "tracer/callstack.h"
 #include "tracer/room.h"
 #include "tracer/route.h"
 #include "tracer/rseq.h"
@@ -52,6 +54,8 @@ static OUT_OF_LINE void count_unwritable(const struct thread *self, const struct
 static OUT_OF_LINE void write_patiently(struct thread *self, const struct target *target,
 					struct record *record)
 {
+	struct wait wait = { 0 };
+
 	for (int aborts = 0; aborts < MAX_ABORTS;) {
 		const uint32_t cpu = self->rseq->cpu_id;
 		struct claim claim;
@@ -60,9 +64,10 @@ static OUT_OF_LINE void write_patiently(struct thread *self, const struct target
 			break;
 
 		const struct ring ring = ring_of_cpu(target, cpu);
-		const enum room room =
-			room_find(&ring, target->sink->gate, record->header.size, &claim);
-		if (room == ROOM_NONE)
+		const enum room room = room_find(&ring, target->sink, record->header.size, &claim);
+		if (room == ROOM_FULL && wait_for_room(target->sink, ring.shared, &wait))
+			continue;
+		if (room == ROOM_FULL || room == ROOM_NONE)
 			return;
 		if (room == ROOM_AFTER_PADDING) {
 			aborts += !rseq_commit_padding(self->rseq, cpu, claim);
@@ -98,16 +103,80 @@ static ALWAYS_INLINE bool write_at_once(const struct thread *self, const struct 
 	       rseq_commit_record(self->rseq, cpu, claim, record);
 }
 
-static ALWAYS_INLINE void follow_route(struct thread *self, const struct furrow_event *event,
-				       const void *scalars, const struct furrow_piece *pieces)
+/* `size` is that of the whole record. */
+static ALWAYS_INLINE void write_record(struct thread *self, const struct target *target,
+				       uint32_t gate, struct record *record, uint64_t size)
 {
-	const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
-	struct record record;
+	const bool ticks = TICKS_SUPPORTED && gate == GATE_TICKS;
 
-	if (UNLIKELY(!route))
+	if (UNLIKELY(size > target->largest_record || !target->class_id)) {
+		count_unwritable(self, target, size);
 		return;
+	}
+	record_set_header(record, (uint32_t)size,
+			  target->class_id | (ticks ? 0 : RECORD_MONOTONIC));
+	if (UNLIKELY(!ticks || !write_at_once(self, target, record, size)))
+		write_patiently(self, target, record);
+}
 
+static ALWAYS_INLINE void write_with_contexts(struct thread *self, const struct target *target,
+					      uint32_t gate, const void *ip, uint32_t depth,
+					      struct record *record, uint64_t size)
+{
+	_Alignas(8) char contexts[CONTEXTS_MAX_SIZE];
+
+	if (target->contexts)
+		contexts_write(self, target->contexts, target->sink->presence, ip, depth, contexts);
+	record->contexts = contexts;
+	write_record(self, target, gate, record, size);
+	record->contexts = NULL;
+}
+
+static OUT_OF_LINE void write_with_callstack(struct thread *self, const struct target *target,
+					     uint32_t gate, const void *ip, struct record record,
+					     uint64_t size)
+{
+	const size_t count = (size_t)(record.pieces_end - record.pieces);
+	struct furrow_piece pieces[count + 1];
+	uintptr_t frames[CALLSTACK_MAX_DEPTH];
+	const uint32_t depth = callstack_capture(ip, frames);
+
+	for (size_t i = 0; i < count; i++)
+		pieces[i] = record.pieces[i];
+	pieces[count] = (struct furrow_piece){ frames, depth * sizeof(frames[0]) };
+	record.pieces = pieces;
+	record.pieces_end = pieces + count + 1;
+	write_with_contexts(self, target, gate, ip, depth, &record,
+			    size + sizeof(uint32_t) + pieces[count].size);
+}
+
+/* For a target that is not plain. */
+static OUT_OF_LINE void write_elaborately(struct thread *self, const struct target *target,
+					  uint32_t gate, const void *ip, struct record *record,
+					  uint64_t size)
+{
+	if (target->selector &&
+	    !selector_accepts(target->selector, self, ip, record->scalars, record->pieces))
+		return;
+	if (target->contexts && target->contexts->sources & context_bit(CONTEXT_CALLSTACK))
+		write_with_callstack(self, target, gate, ip, *record, size);
+	else
+		write_with_contexts(self, target, gate, ip, 0, record, size);
+	if (target->urgent && target->ring_count) {
+		/* Orders the head before `sleeping`, which the daemon sets before it reads heads.
+		 */
+		atomic_thread_fence(memory_order_seq_cst);
+		gate_wake_daemon(target->sink->gate);
+	}
+}
+
+static ALWAYS_INLINE void write_to_targets(struct thread *self, const struct route *route,
+					   const void *ip, const void *scalars,
+					   const struct furrow_piece *pieces)
+{
+	struct record record;
 	uint64_t own_size = sizeof(record.header) + route->scalar_size;
+
 	record.scalars = scalars;
 	record.scalar_size = route->scalar_size;
 	record.pieces = pieces;
@@ -122,19 +191,28 @@ static ALWAYS_INLINE void follow_route(struct thread *self, const struct furrow_
 
 		if (UNLIKELY(gate == GATE_CLOSED))
 			continue;
-		if (UNLIKELY(size > target->largest_record || !target->class_id)) {
-			count_unwritable(self, target, size);
+		record.context_size = target->context_size;
+		if (UNLIKELY(!target->plain)) {
+			write_elaborately(self, target, gate, ip, &record, size);
 			continue;
 		}
-		record.context_size = target->context_size;
 		record.contexts = target->context_size ? thread_identity(self) : NULL;
-
-		const bool ticks = TICKS_SUPPORTED && gate == GATE_TICKS;
-		record_set_header(&record, (uint32_t)size,
-				  target->class_id | (ticks ? 0 : RECORD_MONOTONIC));
-		if (UNLIKELY(!ticks || !write_at_once(self, target, &record, size)))
-			write_patiently(self, target, &record);
+		write_record(self, target, gate, &record, size);
 	} while (++target != end);
+}
+
+static ALWAYS_INLINE void follow_route(struct thread *self, const struct furrow_event *event,
+				       const void *ip, const void *scalars,
+				       const struct furrow_piece *pieces)
+{
+	const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
+
+	if (UNLIKELY(!route))
+		return;
+	if (UNLIKELY(route->selector) &&
+	    !selector_accepts(route->selector, self, ip, scalars, pieces))
+		return;
+	write_to_targets(self, route, ip, scalars, pieces);
 }
 
 /* A thread's first event, or one from a signal handler that interrupted another. */
@@ -151,7 +229,7 @@ static OUT_OF_LINE void emit_unusually(struct furrow_event *event, const void *i
 		self = &temporary;
 		thread_enter_unlisted(self);
 	}
-	follow_route(self, event, scalars, pieces);
+	follow_route(self, event, ip, scalars, pieces);
 	if (self == &temporary)
 		thread_leave_unlisted();
 }
@@ -166,30 +244,48 @@ void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars
 		return;
 	}
 	thread_enter(self);
-	follow_route(self, event, scalars, pieces);
+	follow_route(self, event, ip, scalars, pieces);
 	thread_leave(self);
 }
+
+static const struct furrow_piece no_pieces[1];
 
 static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const void *ip,
 					   word_pair low, word_pair high)
 {
-	static const struct furrow_piece none[1];
 	const word_pair words[] = { low, high };
 
-	furrow_emit(event, ip, words, none);
+	furrow_emit(event, ip, words, no_pieces);
 }
 
-static ALWAYS_INLINE bool take_shortcut(const struct thread *self, const struct furrow_event *event,
-					word_pair low, word_pair high)
+static ALWAYS_INLINE bool take_shortcut(const struct thread *self, const struct shortcut *way,
+					const void *ip, word_pair low, word_pair high)
 {
-	const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
+	if (LIKELY(!way->context_size))
+		return rseq_commit_words(self, way, low, high);
+	return (self->identity.pid || !way->identity_size) &&
+	       rseq_commit_identity_and_words(self, way, ip, low, high);
+}
 
-	if (UNLIKELY(!route || LOAD(*LOAD(route->shortcut.gate_state)) != GATE_TICKS))
-		return false;
-	if (LIKELY(!route->shortcut.context_size))
-		return rseq_commit_words(self, &route->shortcut, low, high);
-	return self->identity.pid &&
-	       rseq_commit_identity_and_words(self, &route->shortcut, low, high);
+static OUT_OF_LINE void write_accepted_words(struct thread *self, const struct route *route,
+					     const void *ip, const word_pair words[2])
+{
+	if (!route->shortcut_if_accepted ||
+	    LOAD(*LOAD(route->targets[0].gate_state)) != GATE_TICKS ||
+	    !take_shortcut(self, &route->shortcut, ip, words[0], words[1]))
+		write_to_targets(self, route, ip, words, no_pieces);
+}
+
+/* Apart, so that an event without a filter needs no stack frame. */
+static OUT_OF_LINE void filter_words_and_leave(struct thread *self, const void *ip,
+					       const struct route *route, word_pair low,
+					       word_pair high)
+{
+	const word_pair words[] = { low, high };
+
+	if (selector_accepts(route->selector, self, ip, words, no_pieces))
+		write_accepted_words(self, route, ip, words);
+	thread_leave(self);
 }
 
 void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0, uint64_t w1,
@@ -200,10 +296,18 @@ void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0, 
 
 	if (LIKELY(LOAD(self->state) == THREAD_IDLE)) {
 		thread_enter(self);
-		const bool written = take_shortcut(self, event, low, high);
-		thread_leave(self);
-		if (LIKELY(written))
+
+		const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
+		if (LIKELY(route && LOAD(*LOAD(route->shortcut.gate_state)) == GATE_TICKS)) {
+			if (LIKELY(take_shortcut(self, &route->shortcut, ip, low, high))) {
+				thread_leave(self);
+				return;
+			}
+		} else if (route && route->selector) {
+			filter_words_and_leave(self, ip, route, low, high);
 			return;
+		}
+		thread_leave(self);
 	}
 	emit_words_in_full(event, ip, low, high);
 }

@@ -1,7 +1,13 @@
+# Unwinding needs glibc 2.35, for the one way to find an object without a lock.
+can_unwind = (host_machine.cpu_family() == 'x86_64' and cc.sizeof('void *') == 8 and
+              glibc.version_compare('>=2.35'))
+callstack = can_unwind ? ['callstack_x86_64.c', 'frame_rules.c'] : ['callstack_none.c']
+
 tracer = static_library('tracer',
-  'daemons.c', 'emit.c', 'follower.c', 'garbage.c', 'heap.c', 'log.c', 'manifest.c', 'presence.c',
-  'registry.c', 'room.c', 'route.c', 'sink.c', 'spare.c', 'thread.c',
-  c_args: ['-fno-semantic-interposition', '-fno-stack-protector'],
+  'blocking.c', 'contexts.c', 'counters.c', 'daemons.c', 'emit.c', 'follower.c', 'garbage.c',
+  'heap.c', 'log.c', 'manifest.c', 'presence.c', 'registry.c', 'room.c', 'route.c', 'selector.c',
+  'sink.c', 'spare.c', 'statedump.c', 'statedump_elf.c', 'statedump_maps.c', 'thread.c', callstack,
+  c_args: ['-fno-semantic-interposition', '-fno-stack-protector', '-fasynchronous-unwind-tables'],
   override_options: ['b_lto=false'],
   kwargs: internal)
 parts = [shm, rules, base]

@@ -41,7 +41,8 @@ typedef uint64_t word_pair __attribute__((vector_size(16)));
 struct shortcut {
 	const shared_u32 *_Atomic gate_state; /* A closed one where the shortcut does not apply. */
 	uint32_t ring_count;
-	uint32_t context_size; /* The first bytes of the thread's identity. */
+	uint32_t context_size; /* The first bytes of the thread's identity, and perhaps `ip`. */
+	uint64_t identity_size;
 	struct shm_ring *rings;
 	char *data;
 	uint64_t ring_size;
@@ -54,5 +55,6 @@ struct shortcut {
 enum {
 	SHORTCUT_SCALARS = 2 * sizeof(word_pair),
 	/* It writes up to this many bytes, whatever the record's size. */
-	SHORTCUT_REACH = sizeof(struct shm_record) + sizeof(struct identity) + SHORTCUT_SCALARS,
+	SHORTCUT_REACH = sizeof(struct shm_record) + sizeof(struct identity) + sizeof(uint64_t) +
+			 SHORTCUT_SCALARS,
 };

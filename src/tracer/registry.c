@@ -4,10 +4,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "tracer/counters.h"
 #include "tracer/daemons.h"
 #include "tracer/follower.h"
 #include "tracer/heap.h"
 #include "tracer/route.h"
+#include "tracer/statedump.h"
 #include "tracer/thread.h"
 
 /* The events of one executable or library. */
@@ -84,10 +86,8 @@ static void forget_departed(struct furrow_event *const *reused_key)
 	}
 }
 
-void registry_refresh(bool threaded)
+static void update_routes(void)
 {
-	if (!daemons_read(threaded))
-		return;
 	LIST_FOR_EACH(table, tables)
 		for (size_t i = 0; i < table->count; i++)
 			route_update(table->events[i]);
@@ -98,14 +98,48 @@ void registry_refresh(bool threaded)
 	sinks_retire();
 }
 
-static void attach(void)
+static void route_dump(void)
+{
+	for (size_t i = 0; i < statedump_event_count; i++)
+		route_update_for_dump(statedump_events[i]);
+}
+
+/* The dump's events have routes only while it is written. */
+static void dump_state(bool forked)
+{
+	bool wanted = false;
+
+	route_dump();
+	for (size_t i = 0; i < statedump_event_count; i++)
+		wanted |= statedump_events[i]->enabled;
+	if (wanted)
+		statedump_emit(forked);
+	LIST_FOR_EACH(sink, sinks)
+		sink->dump_due = false;
+	route_dump();
+}
+
+static void refresh(bool threaded, bool forked)
+{
+	if (daemons_read(threaded))
+		update_routes();
+	dump_state(forked);
+}
+
+void registry_refresh(bool threaded)
+{
+	refresh(threaded, false);
+}
+
+static void attach(bool forked)
 {
 	*attached = true;
 	thread_claim();
-	registry_refresh(thread_allowed && follower_start());
+	refresh(thread_allowed && follower_start(), forked);
 }
 
 static struct registry_guard fork_guard;
+static bool fork_interrupts_event;
 
 static void before_fork(void)
 {
@@ -113,6 +147,7 @@ static void before_fork(void)
 
 	registry_lock(&guard);
 	fork_guard = guard;
+	fork_interrupts_event = LOAD(thread_self->state) >= THREAD_FIRST_EPOCH;
 }
 
 static void after_fork_in_parent(void)
@@ -124,13 +159,18 @@ static void after_fork_in_parent(void)
 static void become_child(void)
 {
 	threads_after_fork();
+	counters_after_fork();
 	daemons_after_fork();
-	attach();
+	sinks_after_fork();
+	attach(true);
 }
 
 static void after_fork_in_child(void)
 {
 	become_child();
+	/* Lets go of the parent's own rings, unless an event is about to go on writing to them. */
+	if (!fork_interrupts_event)
+		garbage_collect();
 	registry_unlock(&fork_guard);
 }
 
@@ -144,7 +184,10 @@ static bool start(void)
 	attached = flag;
 	thread_allowed = !choice || strcmp(choice, "0") != 0;
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-	attach();
+	sinks_init();
+	counters_init();
+	manifest_add(statedump_events, statedump_event_count);
+	attach(false);
 	return true;
 }
 

@@ -2,11 +2,6 @@
 
 #include "base/os.h"
 
-/* While a ring stays full or without memory, only one loss in this many makes a system call. */
-enum {
-	LOSSES_PER_RETRY = 4096
-};
-
 void gate_wake_daemon(const struct shm_gate *gate)
 {
 	const int saved = errno;
@@ -39,8 +34,7 @@ static void map_strides(const struct ring *ring, uint64_t from, uint64_t to, uin
 	}
 }
 
-enum room room_in_next_stride(const struct ring *ring, const struct shm_gate *gate,
-			      struct claim *claim)
+enum room room_in_next_stride(const struct ring *ring, const struct sink *sink, struct claim *claim)
 {
 	const uint64_t stride = ring_stride(ring->block_size);
 	const uint64_t next_block = round_down(claim->head, ring->block_size) + ring->block_size;
@@ -56,13 +50,10 @@ enum room room_in_next_stride(const struct ring *ring, const struct shm_gate *ga
 	/* Acquire: the daemon has finished copying what lies before the tail. */
 	const uint64_t tail = LOAD_ACQUIRE(ring->shared->tail);
 	/* Signed, since the tail may have passed a head that this thread read long ago. */
-	if (!ring->overwrite && (int64_t)(needed - tail) > (int64_t)ring->size) {
-		if (ring_count_loss(ring->shared, RING_LOSS_FULL) % LOSSES_PER_RETRY == 0)
-			gate_wake_daemon(gate);
-		return ROOM_NONE;
-	}
+	if (!ring->overwrite && (int64_t)(needed - tail) > (int64_t)ring->size)
+		return ROOM_FULL;
 	if ((int64_t)(needed - tail) > (int64_t)(ring_wake_threshold(ring) + stride))
-		gate_wake_daemon(gate);
+		sink_wake_daemon(sink);
 
 	map_strides(ring, pad ? next_block : round_down(claim->head, stride) + stride, needed,
 		    stride);

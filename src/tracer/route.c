@@ -10,7 +10,7 @@ static const shared_u32 closed = GATE_CLOSED, always_open = GATE_MONOTONIC;
 
 static uint32_t class_id(const struct furrow_event *event, struct sink *sink)
 {
-	const struct class_contexts contexts = sink_contexts(sink);
+	const struct class_contexts contexts = context_plan_describe(sink->contexts);
 	const struct catalogue catalogue = catalogue_of(sink->file, &sink->channel.geometry);
 	const size_t size = class_encode(event, &contexts, NULL, 0);
 	char *description = size <= CLASS_MAX_DESCRIPTION ? heap_alloc(size) : NULL;
@@ -27,17 +27,24 @@ static uint32_t class_id(const struct furrow_event *event, struct sink *sink)
 	return id;
 }
 
+static bool has_only(const struct context_plan *contexts, uint32_t sources)
+{
+	return !contexts || !(contexts->sources & ~sources);
+}
+
 static void aim(struct target *target, const struct furrow_event *event, struct sink *sink)
 {
 	sink_map(sink);
 	target->sink = sink;
+	target->urgent = sink->channel.flags & CHANNEL_URGENT;
 	STORE(target->gate_state, sink->gate ? &sink->gate->state : &always_open);
 	if (!sink->file)
 		return;
 	target->first_ring = ring_at(sink->file, &sink->channel.geometry, 0);
 	target->ring_count = sink->channel.geometry.ring_count;
 	target->class_id = class_id(event, sink);
-	target->context_size = sink_contexts(sink).size;
+	target->contexts = context_plan_share(sink->contexts);
+	target->context_size = context_plan_describe(sink->contexts).size;
 	target->largest_record = (uint32_t)ring_largest_record(target->first_ring.block_size);
 }
 
@@ -48,11 +55,15 @@ static void add_shortcut(struct route *route)
 	const uint32_t size =
 		(uint32_t)sizeof(struct shm_record) + only->context_size + route->scalar_size;
 	const struct shm_record header = { size, only->class_id, 0 };
-	const bool applies = route->target_count == 1 && only->class_id && !route->piece_count &&
-			     route->scalar_size <= SHORTCUT_SCALARS && thread_has_rseq();
+	const bool applies =
+		route->target_count == 1 && only->class_id && !only->urgent &&
+		has_only(only->contexts, context_bit(CONTEXT_IDENTITY) | context_bit(CONTEXT_IP)) &&
+		!route->piece_count && route->scalar_size <= SHORTCUT_SCALARS && thread_has_rseq();
 
+	route->shortcut_if_accepted = applies;
 	route->shortcut = (struct shortcut){
-		.gate_state = applies ? LOAD(only->gate_state) : &closed,
+		.gate_state = applies && !route->selector ? LOAD(only->gate_state) : &closed,
+		.identity_size = only->contexts ? only->contexts->identity_size : 0,
 		.ring_count = only->ring_count,
 		.context_size = only->context_size,
 		.rings = ring->shared,
@@ -65,36 +76,80 @@ static void add_shortcut(struct route *route)
 	memcpy(&route->shortcut.size_and_tag, &header, sizeof(uint64_t));
 }
 
-static struct route *build(const struct furrow_event *event)
+static void release(void *memory)
 {
-	uint32_t count = 0;
+	struct route *route = memory;
 
-	LIST_FOR_EACH(sink, sinks)
-		count += sink_wants(sink, event);
-	if (!count)
-		return NULL;
+	selector_free(route->selector);
+	for (uint32_t i = 0; i < route->target_count; i++) {
+		selector_free(route->targets[i].selector);
+		context_plan_release(route->targets[i].contexts);
+	}
+}
 
-	struct route *route = heap_alloc(sizeof(*route) + count * sizeof(route->targets[0]));
+static void complete(struct route *route, const struct furrow_event *event)
+{
+	route->garbage = (struct garbage){ .memory = route, .release = release };
+	class_measure(event, &route->scalar_size, &route->piece_count);
+	if (route->target_count == 1)
+		route->selector = TAKE(route->targets[0].selector, NULL);
+	for (uint32_t i = 0; i < route->target_count; i++) {
+		struct target *target = &route->targets[i];
+
+		target->plain = !target->selector && !target->urgent &&
+				has_only(target->contexts, context_bit(CONTEXT_IDENTITY));
+	}
+	add_shortcut(route);
+}
+
+static bool may_want(const struct sink *sink, const struct furrow_event *event, bool dump)
+{
+	return (dump ? sink->dump_due : sink->recording) && selector_matches(sink, event);
+}
+
+static void add_targets(struct route *route, const struct furrow_event *event, bool dump,
+			uint32_t urgency)
+{
+	struct selector *selector;
+
 	LIST_FOR_EACH(sink, sinks) {
-		if (!sink_wants(sink, event))
+		if ((sink->channel.flags & CHANNEL_URGENT) != urgency ||
+		    !may_want(sink, event, dump))
 			continue;
-		if (route)
-			aim(&route->targets[route->target_count++], event, sink);
-		else
+		if (!route) {
 			presence_report(sink->presence, "had no memory to enable the event %s",
 					event->name);
+		} else if (selector_make(sink, event, &selector)) {
+			route->targets[route->target_count].selector = selector;
+			aim(&route->targets[route->target_count++], event, sink);
+		}
 	}
-	if (route) {
-		route->garbage.memory = route;
-		class_measure(event, &route->scalar_size, &route->piece_count);
-		add_shortcut(route);
+}
+
+static struct route *build(const struct furrow_event *event, bool dump)
+{
+	uint32_t most = 0;
+
+	LIST_FOR_EACH(sink, sinks)
+		most += may_want(sink, event, dump);
+	if (!most)
+		return NULL;
+
+	struct route *route = heap_alloc(sizeof(*route) + most * sizeof(route->targets[0]));
+	/* A snapshot that the event triggers must already hold it. */
+	add_targets(route, event, dump, 0);
+	add_targets(route, event, dump, CHANNEL_URGENT);
+	if (!route || !route->target_count) {
+		heap_free(route);
+		return NULL;
 	}
+	complete(route, event);
 	return route;
 }
 
-void route_update(struct furrow_event *event)
+static void replace(struct furrow_event *event, struct route *route)
 {
-	struct route *old = event->route, *route = build(event);
+	struct route *old = event->route;
 
 	if (!old && !route)
 		return;
@@ -106,6 +161,16 @@ void route_update(struct furrow_event *event)
 	}
 	if (old)
 		garbage_add(&old->garbage);
+}
+
+void route_update(struct furrow_event *event)
+{
+	replace(event, build(event, false));
+}
+
+void route_update_for_dump(struct furrow_event *event)
+{
+	replace(event, build(event, true));
 }
 
 void route_close_ended(struct route *route)

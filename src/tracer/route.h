@@ -7,7 +7,7 @@
 
 #include "tracer/garbage.h"
 #include "tracer/record.h"
-#include "tracer/sink.h"
+#include "tracer/selector.h"
 
 struct target {
 	/* Read first: nothing else here may be followed while it says GATE_CLOSED. */
@@ -18,10 +18,18 @@ struct target {
 	uint32_t class_id; /* Zero if the event cannot be recorded, and is only counted. */
 	uint32_t context_size;
 	uint32_t largest_record;
+	/* False if it has a selector, is urgent, or has contexts beyond the identity. */
+	bool plain;
+	bool urgent;
+	struct selector *selector;
+	struct context_plan *contexts;
 };
 
 struct route {
 	struct shortcut shortcut;
+	/* That of an only target is here, so that a rejected event goes no further. */
+	struct selector *selector;
+	bool shortcut_if_accepted;
 	uint32_t scalar_size;
 	uint32_t piece_count;
 	uint32_t target_count;
@@ -31,6 +39,9 @@ struct route {
 
 /* Gives the event a route to the sinks that want it now, and enables or disables it. */
 void route_update(struct furrow_event *event);
+
+/* The same for an event of the state dump, which goes only to the sinks that are due one. */
+void route_update_for_dump(struct furrow_event *event);
 
 /* Shuts the ways to sinks that have ended, in a route that route_update() can no longer reach. */
 void route_close_ended(struct route *route);

@@ -103,7 +103,7 @@ static inline struct rseq_area *rseq_area(void)
  * The next event's fence waits for all of this, so the order matters: the counter is read first,
  * and the address is worked out during the 60 cycles that its value takes to arrive.
  */
-#define RSEQ_WORDS(put_payload) \
+#define RSEQ_WORDS(put_payload, ...) \
 	__asm__ goto( \
 		"movq %c[rseq](%[self]), %%r8\n" \
 		"lfence\n" \
@@ -138,7 +138,7 @@ static inline struct rseq_area *rseq_area(void)
 		  [identity] "i"(offsetof(struct thread, identity)), [reach] "i"(SHORTCUT_REACH), \
 		  OFFSET(ring_count), OFFSET(rings), OFFSET(ring_size), OFFSET(data), \
 		  OFFSET(stride), OFFSET(ring_mask), OFFSET(padded_size), OFFSET(size_and_tag), \
-		  OFFSET(context_size) \
+		  OFFSET(context_size), OFFSET(identity_size), ##__VA_ARGS__ \
 		: "rax", "rdx", "r8", "r9", "r10", "r11", "xmm7", "cc", "memory" \
 		: aborted)
 
@@ -156,16 +156,20 @@ aborted:
 
 static inline __attribute__((always_inline)) bool
 rseq_commit_identity_and_words(const struct thread *self, const struct shortcut *way,
-			       word_pair low, word_pair high)
+			       const void *ip, word_pair low, word_pair high)
 {
+	/* Each store covers what is not wanted of the one before. */
 	RSEQ_WORDS(
 		"movups %c[identity](%[self]), %%xmm7\n"
 		"movups %%xmm7, 16(%%r10)\n"
 		"movq %c[identity] + 16(%[self]), %%r11\n"
 		"movq %%r11, 32(%%r10)\n"
+		"movq " AT(identity_size) ", %%r11\n"
+		"movq %[ip], 16(%%r10, %%r11)\n"
 		"movl " AT(context_size) ", %%r11d\n"
 		"movups %[low], 16(%%r10, %%r11)\n"
-		"movups %[high], 32(%%r10, %%r11)\n");
+		"movups %[high], 32(%%r10, %%r11)\n",
+		[ip] "r"(ip));
 	return true;
 aborted:
 	return false;

@@ -8,12 +8,28 @@
 
 #include "base/os.h"
 #include "base/rundir.h"
-#include "rules/glob.h"
 #include "shm/process_file.h"
 #include "tracer/heap.h"
+#include "tracer/room.h"
 #include "tracer/spare.h"
 
 struct sink *sinks;
+static bool may_block;
+
+void sinks_init(void)
+{
+	const char *choice = secure_getenv("FURROW_ALLOW_BLOCKING");
+
+	may_block = choice ? strcmp(choice, "0") != 0 : !!secure_getenv("LTTNG_UST_ALLOW_BLOCKING");
+}
+
+void sinks_after_fork(void)
+{
+	LIST_FOR_EACH(sink, sinks) {
+		sink->disowned = sink->file && sink->channel.flags & CHANNEL_PER_PROCESS;
+		sink->joined = false;
+	}
+}
 
 static void release(void *memory)
 {
@@ -24,14 +40,17 @@ static void release(void *memory)
 	ring_file_unmap(sink->file, &sink->channel.geometry);
 	if (sink->gate)
 		munmap((void *)sink->gate, sizeof(*sink->gate));
-	presence_forget_channel(sink->presence, sink->channel.id);
+	context_plan_release(sink->contexts);
+	if (!sink->disowned)
+		presence_forget_channel(sink->presence, sink->channel.id);
 }
 
 static struct sink *find_or_add(struct presence *presence, const struct state_session *session,
 				const struct state_channel *channel)
 {
 	LIST_FOR_EACH(sink, sinks)
-		if (sink->presence == presence && sink->channel.id == channel->id)
+		if (sink->presence == presence && sink->channel.id == channel->id &&
+		    !sink->disowned)
 			return sink;
 	if (!ring_geometry_valid(&channel->geometry) || !channel->geometry.catalogue_size ||
 	    !channel->cpus)
@@ -48,57 +67,80 @@ static struct sink *find_or_add(struct presence *presence, const struct state_se
 		 id_name(session->id).text);
 	sink->presence = presence;
 	sink->channel = *channel;
+	sink->blocking_timeout_us = may_block ? channel->blocking_timeout_us : 0;
 	sink->garbage = (struct garbage){ .memory = sink, .release = release };
 	LIST_APPEND(sinks, sink);
 	return sink;
 }
 
-static void add_context(struct sink *sink, const char *name)
+static bool is_tracked(const struct state_track *track)
 {
-	const struct context_type *type = context_find(name);
+	const uint32_t own[TRACK_ATTRIBUTES] = {
+		[TRACK_VPID] = (uint32_t)getpid(), [TRACK_VUID] = getuid(), [TRACK_VGID] = getgid()
+	};
+	const size_t count = (state_body_size(track) - sizeof(*track)) / sizeof(track->values[0]);
 
-	if (!type || sink->context_count == MAX_CONTEXTS) {
-		presence_report(sink->presence, "has a libfurrow that lacks the context %s", name);
-		return;
-	}
-
-	const uint32_t end = type->offset + type->field.size * LARGER(type->field.count, 1);
-	sink->context_fields[sink->context_count] = type->field;
-	sink->context_places[sink->context_count++] = type->offset;
-	sink->context_size = LARGER(sink->context_size, (uint32_t)round_up(end, 8));
+	for (size_t i = 0; i < count && track->attribute < TRACK_ATTRIBUTES; i++)
+		if (track->values[i] == own[track->attribute])
+			return true;
+	return false;
 }
 
-void sinks_apply(struct presence *presence, struct state_cursor state, bool join_stopped)
+/* Says whether it began or ceased to record. */
+static bool take_up(struct sink *sink, const struct state_session *session, bool wanted)
+{
+	const bool was_recording = sink->recording, was_joined = sink->joined;
+
+	/* A state that can no longer be read would keep it for ever. */
+	sink->published = !sink->gate || !LOAD(sink->gate->ended);
+	sink->recording = sink->published && wanted;
+	sink->joined = sink->recording && session->active;
+	sink->dump_due = sink->joined && (!was_joined || sink->statedump != session->statedump);
+	sink->statedump = session->statedump;
+	sink->mapping_tried = false;
+	context_plan_release(TAKE(sink->contexts, NULL));
+	return sink->recording != was_recording;
+}
+
+bool sinks_apply(struct presence *presence, struct state_cursor state, bool join_stopped)
 {
 	const struct state_session *session = NULL;
 	struct sink *current = NULL;
+	bool wanted = false, changed = false;
 	enum state_tag tag;
 
 	LIST_FOR_EACH(sink, sinks)
 		if (sink->presence == presence)
-			sink->published = sink->recording = false;
+			sink->published = false;
 
 	for (const void *body; (body = state_next(&state, &tag));) {
 		if (tag == STATE_SESSION) {
 			session = body;
+			wanted = session->active || join_stopped;
 			current = NULL;
+		} else if (tag == STATE_TRACK) {
+			wanted = wanted && is_tracked(body);
 		} else if (tag == STATE_CHANNEL && session) {
 			current = find_or_add(presence, session, body);
 			if (!current)
 				continue;
-			/* A state that can no longer be read would keep it for ever. */
-			current->published = !current->gate || !LOAD(current->gate->ended);
-			current->recording =
-				current->published && (session->active || join_stopped);
+			changed |= take_up(current, session, wanted);
 			current->items = (struct state_cursor){ state.at, state.at };
-			current->context_count = current->context_size = 0;
-			current->mapping_tried = false;
 		} else if (current) {
 			current->items.end = state.at;
-			if (tag == STATE_CONTEXT)
-				add_context(current, body);
+			if (tag == STATE_CONTEXT && !context_plan_add(&current->contexts, body))
+				presence_report(presence,
+						"has a libfurrow that cannot add the context %s",
+						(const char *)body);
 		}
 	}
+
+	LIST_FOR_EACH(sink, sinks)
+		if (!sink->published) {
+			sink->recording = sink->dump_due = false;
+			changed = true;
+		}
+	return changed;
 }
 
 void sinks_retire(void)
@@ -113,20 +155,6 @@ void sinks_retire(void)
 		*link = sink->next;
 		garbage_add(&sink->garbage);
 	}
-}
-
-bool sink_wants(const struct sink *sink, const struct furrow_event *event)
-{
-	const int level = SMALLER(LARGER(event->level, FURROW_EMERG), FURROW_DEBUG);
-	const size_t length = strlen(event->name);
-	struct state_cursor items = sink->items;
-	enum state_tag tag;
-
-	for (const struct state_rule *rule; sink->recording && (rule = state_next(&items, &tag));)
-		if (tag == STATE_RULE && rule->levels & 1U << level &&
-		    glob_matches(rule->pattern, event->name, length))
-			return true;
-	return false;
 }
 
 static const struct shm_gate *map_gate(int folder)
@@ -146,6 +174,20 @@ static const struct shm_gate *map_gate(int folder)
 	return gate == MAP_FAILED ? NULL : gate;
 }
 
+/* In a user namespace a user has another number, which on the outside may be somebody else's. */
+static struct ring_name name_for_user(int folder, uint64_t channel)
+{
+	const struct ring_name inner = ring_name_for_user(channel, geteuid());
+	const struct ring_name outer = ring_name_for_user(channel, rundir_outer_uid());
+	struct stat status;
+
+	/* Its own daemon may be on either side, and has made the file. */
+	if (!fstatat(folder, inner.text, &status, AT_SYMLINK_NOFOLLOW) &&
+	    status.st_uid == geteuid())
+		return inner;
+	return outer;
+}
+
 static bool map_rings(struct sink *sink)
 {
 	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sink->folder);
@@ -160,24 +202,37 @@ static bool map_rings(struct sink *sink)
 	if (!sink->spares)
 		return false;
 
-	sink->name = ring_name_for_user(channel->id, geteuid());
-	sink->file = ring_file_join(folder, sink->name.text, &channel->geometry, 0);
+	/* Without a process file it would count as dead at once, so it shares its user's rings. */
+	sink->token = channel->flags & CHANNEL_PER_PROCESS ? sink->presence->file->token : 0;
+	sink->name = sink->token ? ring_name_for_process(channel->id, sink->token)
+				 : name_for_user(folder, channel->id);
+	sink->file = ring_file_join(folder, sink->name.text, &channel->geometry, sink->token);
 	if (!sink->file && errno == EPERM) {
 		/* Somebody else took this user's name. Nobody can guess this one. */
 		sink->name = ring_name_for_process(channel->id, os_unique_id());
-		sink->file = ring_file_join(folder, sink->name.text, &channel->geometry, 0);
+		sink->file =
+			ring_file_join(folder, sink->name.text, &channel->geometry, sink->token);
 	}
+	if (sink->file && sink->token)
+		gate_wake_daemon(sink->gate);
 	return sink->file;
 }
 
 void sink_map(struct sink *sink)
 {
-	if (sink->file || sink->mapping_tried)
+	if (sink->mapping_tried)
 		return;
 	sink->mapping_tried = true;
-	if (!map_rings(sink))
+	if (!sink->file && !map_rings(sink)) {
 		presence_report(sink->presence, "could not map a channel's buffers: %s",
 				strerrordesc_np(errno));
-	else if (!thread_has_rseq())
+		return;
+	}
+	if (!thread_has_rseq())
 		spares_prepare(sink);
+	context_plan_probe(sink->contexts, sink->presence);
+	if (sink->channel.blocking_timeout_us && !may_block)
+		presence_report(sink->presence,
+				"does not wait for room in a blocking channel: run it with "
+				"FURROW_ALLOW_BLOCKING=1 or LTTNG_UST_ALLOW_BLOCKING=1");
 }

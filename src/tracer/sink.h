@@ -4,33 +4,44 @@
  */
 #pragma once
 
-#include "shm/class.h"
-#include "shm/context.h"
 #include "shm/ring_file.h"
 #include "shm/state.h"
+#include "tracer/contexts.h"
 #include "tracer/garbage.h"
 #include "tracer/presence.h"
+
+/* What blocked writers know of a daemon that makes no room. A mark stands for a `progress`. */
+struct stall {
+	shared_u64 mark;
+	shared_u64 dead_mark;
+	shared_u64 next_check;
+	shared_u32 doubts;
+};
 
 struct sink {
 	struct sink *next;
 	struct presence *presence;
 	struct state_channel channel;
+	uint64_t blocking_timeout_us; /* Zero if this process may not block. */
+	bool disowned;		      /* Its rings are those of the parent process. */
 
 	/* From the latest state, into which `items` points. */
 	bool published;
 	bool recording;
 	struct state_cursor items;
-	uint32_t context_count;
-	struct furrow_field context_fields[MAX_CONTEXTS];
-	uint32_t context_places[MAX_CONTEXTS];
-	uint32_t context_size;
+	struct context_plan *contexts;
+	bool joined; /* Recording, in a session that is active. */
+	bool dump_due;
+	uint32_t statedump;
 
 	bool mapping_tried;
 	const struct shm_gate *gate;
 	struct shm_rings *file;
 	struct ring_name name;
+	uint64_t token;			   /* Of the process, if the rings are its own. */
 	struct shm_rings *_Atomic *spares; /* MAX_SPARE_RINGS of them, mapped as they are needed. */
 	shared_u64 spare_retry_time;
+	struct stall stall;
 
 	struct garbage garbage;
 	char folder[];
@@ -38,22 +49,21 @@ struct sink {
 
 extern struct sink *sinks;
 
+/* Reads the environment. */
+void sinks_init(void);
+
+/* Makes the next sinks_apply() treat this process as a newcomer. */
+void sinks_after_fork(void);
+
 /*
  * Makes the sinks of one daemon agree with its state, which must outlive them or the next call.
- * Without a thread to learn of a later start, stopped sessions are joined too.
+ * Without a thread to learn of a later start, stopped sessions are joined too. Says whether
+ * any sink began or ceased to record.
  */
-void sinks_apply(struct presence *presence, struct state_cursor state, bool join_stopped);
+bool sinks_apply(struct presence *presence, struct state_cursor state, bool join_stopped);
 
 /* Frees, in time, the sinks that are no longer published. No route may lead to them any more. */
 void sinks_retire(void);
 
-bool sink_wants(const struct sink *sink, const struct furrow_event *event);
-
 /* Maps the gate and the rings. What fails is reported, and tried again with the next state. */
 void sink_map(struct sink *sink);
-
-static inline struct class_contexts sink_contexts(const struct sink *sink)
-{
-	return (struct class_contexts){ sink->context_fields, sink->context_places,
-					sink->context_count, sink->context_size };
-}

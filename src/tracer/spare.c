@@ -7,6 +7,7 @@
 
 #include "base/os.h"
 #include "shm/ticks.h"
+#include "tracer/blocking.h"
 #include "tracer/room.h"
 
 #define RETRY_INTERVAL (100 * NS_PER_MS)
@@ -24,7 +25,7 @@ static struct shm_rings *join(const struct sink *sink, uint32_t index)
 	if (folder < 0)
 		return NULL;
 	return ring_file_join(folder, ring_name_for_spare(sink->name.text, index).text, &geometry,
-			      0);
+			      sink->token);
 }
 
 /* The only place where an event may open a file: once for each ring in each process. */
@@ -56,7 +57,8 @@ static __attribute__((noinline, cold)) struct shm_rings *map_spare(struct sink *
 void spares_prepare(struct sink *sink)
 {
 	for (uint32_t i = 0; i < SMALLER(sink->channel.cpus, MAX_SPARE_RINGS); i++)
-		map_spare(sink, i);
+		if (!LOAD(sink->spares[i]))
+			map_spare(sink, i);
 }
 
 void spares_unmap(struct sink *sink)
@@ -95,13 +97,13 @@ static void copy_record(char *to, const struct record *record)
 	}
 }
 
-static void append(const struct ring *ring, const struct shm_gate *gate,
-		   const struct record *record)
+/* False if the ring is full. */
+static bool append(const struct ring *ring, const struct sink *sink, const struct record *record)
 {
 	struct claim claim;
 	enum room room;
 
-	while ((room = room_find(ring, gate, record->header.size, &claim)) == ROOM_AFTER_PADDING) {
+	while ((room = room_find(ring, sink, record->header.size, &claim)) == ROOM_AFTER_PADDING) {
 		memset(claim.destination, 0, sizeof(uint32_t));
 		STORE_RELEASE(ring->shared->head, claim.next);
 		/* A reader that sees this block overwritten must also see the head in it. */
@@ -111,9 +113,12 @@ static void append(const struct ring *ring, const struct shm_gate *gate,
 		copy_record(claim.destination, record);
 		STORE_RELEASE(ring->shared->head, claim.next);
 	}
+	return room != ROOM_FULL;
 }
 
-static bool try_ring(struct sink *sink, uint32_t index, const struct record *record)
+/* False if the ring is taken. */
+static bool try_ring(struct sink *sink, uint32_t index, const struct record *record,
+		     struct shm_ring **full)
 {
 	struct shm_rings *file = LOAD_ACQUIRE(sink->spares[index]);
 	uint64_t nobody = 0;
@@ -128,36 +133,52 @@ static bool try_ring(struct sink *sink, uint32_t index, const struct record *rec
 
 	const struct ring_geometry geometry = geometry_of(sink, index);
 	const struct ring ring = ring_at(file, &geometry, 0);
-	append(&ring, sink->gate, record);
+	if (!append(&ring, sink, record))
+		*full = ring.shared;
 	STORE_RELEASE(file->rings[0].owner, 0);
 	return true;
 }
 
-void spare_write(struct thread *self, struct sink *sink, struct record *record)
+/* Returns the ring if it was full, and the event is neither written nor counted. */
+static struct shm_ring *try_rings(struct thread *self, struct sink *sink, struct record *record)
 {
+	struct shm_ring *full = NULL;
 	const int saved = errno;
 	const int found = sched_getcpu();
 	const uint32_t cpu = (uint32_t)LARGER(found, 0) & RECORD_CPU_MASK;
 	const uint32_t cpus = SMALLER(sink->channel.cpus, MAX_SPARE_RINGS);
 
 	errno = saved;
+	record->header.tag &= RECORD_MONOTONIC | RECORD_CLASS_MASK;
 	record->header.tag |= cpu << RECORD_CPU_SHIFT;
-	if (try_ring(sink, LIKELY(cpu < cpus) ? cpu : cpu % cpus, record) ||
+	if (try_ring(sink, LIKELY(cpu < cpus) ? cpu : cpu % cpus, record, &full) ||
 	    (LOAD(sink->spares[self->spare_hint]) && self->spare_hint >= cpus &&
-	     try_ring(sink, self->spare_hint, record)))
-		return;
+	     try_ring(sink, self->spare_hint, record, &full)))
+		return full;
 
 	/* Other CPUs' rings come last, or their writers would be driven out in turn. */
 	bool may_add = true;
 	for (uint32_t i = 0; i < MAX_SPARE_RINGS; i++) {
 		const uint32_t index = (cpus + i) % MAX_SPARE_RINGS;
 
-		if ((may_add || LOAD(sink->spares[index])) && try_ring(sink, index, record)) {
+		if ((may_add || LOAD(sink->spares[index])) &&
+		    try_ring(sink, index, record, &full)) {
 			self->spare_hint = index;
-			return;
+			return full;
 		}
 		may_add = may_add && LOAD(sink->spares[index]);
 	}
 	ring_count_loss(&sink->file->rings[cpu % sink->channel.geometry.ring_count],
 			RING_LOSS_NO_MEMORY);
+	return NULL;
+}
+
+void spare_write(struct thread *self, struct sink *sink, struct record *record)
+{
+	struct wait wait = { 0 };
+	struct shm_ring *full;
+
+	do
+		full = try_rings(self, sink, record);
+	while (full && wait_for_room(sink, full, &wait));
 }

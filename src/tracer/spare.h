@@ -1,6 +1,6 @@
 /*
  * Writing without rseq. A writer takes a spare ring for one event by compare-and-swap, and never
- * waits: if a ring is taken it tries the next, and if all are, it adds one.
+ * waits for one: if a ring is taken it tries the next, and if all are, it adds one.
  */
 #pragma once
 
@@ -8,7 +8,8 @@
 #include "tracer/sink.h"
 #include "tracer/thread.h"
 
-/* Records or counts. Any thread and signal handlers; keeps errno. */
+/* Records or counts, and waits for room if the channel blocks. Any thread and signal handlers;
+ * keeps errno. */
 void spare_write(struct thread *self, struct sink *sink, struct record *record);
 
 /* Maps the rings that a process without rseq is sure to need, so that no event has to. */

@@ -50,7 +50,7 @@ bool thread_has_rseq(void)
 	return (int32_t)own_rseq_area()->cpu_id >= 0;
 }
 
-static bool ended(int32_t tid)
+bool thread_has_ended(int32_t tid)
 {
 	return tgkill(getpid(), tid, 0) && errno == ESRCH;
 }
@@ -63,7 +63,7 @@ static size_t free_blocks_of_ended_threads(size_t count)
 	for (size_t i = 0; i < count; i++) {
 		int32_t owner = LOAD(block_at(i)->owner);
 
-		freed += !owner || (ended(owner) &&
+		freed += !owner || (thread_has_ended(owner) &&
 				    atomic_compare_exchange_strong(&block_at(i)->owner, &owner, 0));
 	}
 	return freed;
@@ -113,6 +113,7 @@ struct thread *thread_claim(void)
 	if (self) {
 		self->rseq = own_rseq_area();
 		self->identity.pid = 0;
+		STORE(self->counters, NULL);
 		STORE(self->state, THREAD_IDLE);
 		atomic_signal_fence(memory_order_seq_cst);
 		thread_self = self;
@@ -170,7 +171,8 @@ uintptr_t threads_epoch(void)
 		const uintptr_t state = LOAD_ACQUIRE(block_at(i)->state);
 		const int32_t owner = LOAD(block_at(i)->owner);
 
-		if (state >= THREAD_FIRST_EPOCH && state < oldest && owner && !ended(owner))
+		if (state >= THREAD_FIRST_EPOCH && state < oldest && owner &&
+		    !thread_has_ended(owner))
 			oldest = state;
 	}
 	/* Orders those marks before whatever the caller frees. */

@@ -31,6 +31,7 @@ struct thread {
 	_Atomic int32_t owner; /* A thread id, or zero if the block is free. */
 	uint32_t spare_hint;
 	_Alignas(8) struct identity identity; /* Filled in on first use. */
+	struct counter_set *_Atomic counters;
 };
 
 extern __thread struct thread *thread_self
@@ -67,6 +68,7 @@ static inline const struct identity *thread_identity(struct thread *self)
 }
 
 bool thread_has_rseq(void);
+bool thread_has_ended(int32_t tid);
 
 /* These three need the registry locked. */
 

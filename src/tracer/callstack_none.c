@@ -1,0 +1,13 @@
+/* For platforms that furrow cannot unwind on. */
+#include "tracer/callstack.h"
+
+bool callstack_supported(void)
+{
+	return false;
+}
+
+uint32_t callstack_capture(const void *ip, uintptr_t frames[CALLSTACK_MAX_DEPTH])
+{
+	frames[0] = (uintptr_t)ip;
+	return 1;
+}
