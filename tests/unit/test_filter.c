@@ -231,8 +231,8 @@ static struct value evaluate(size_t which, bool real, struct value a, struct val
 				       : IS("|")  ? x | y
 				       : IS("^")  ? x ^ y
 				       : IS("&")  ? x & y
-				       : IS("<<") ? x << y
-						  : x >> y));
+				       : IS("<<") ? x << y % 64
+						  : x >> y % 64));
 }
 
 #define LEAF(value, ...) \
