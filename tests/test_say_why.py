@@ -101,7 +101,7 @@ def test_tracking_is_blamed_only_for_what_it_ruled_out(tracer, program):
 
 def test_a_helper_that_was_not_preloaded_is_named(tracer, program):
     remedies = {"lttng_ust_cyg_profile*": "furrow record --functions",
-                "lttng_ust_cyg_profile_fast:*": "cyg-profile-fast.so",
+                "lttng_ust_cyg_profile_fast:*": "libfurrow-functions-fast.so",
                 "lttng_ust_libc:malloc": "furrow record --malloc",
                 "lttng_ust_pthread:*": "furrow record --locks", "lttng_ust_dl:*": "-dl.so"}
     start(tracer, *remedies)
@@ -149,7 +149,18 @@ def test_a_session_without_enabled_rules_says_so(tracer):
 def test_the_librarys_own_events_do_not_make_a_rule_look_matched(tracer, program):
     start(tracer, {"pattern": "*", "exclusions": ["app:*", "db:*"]})
     tracer.run(program, 1)
-    one(ask(tracer, "stop"), "rule '*' matched nothing", "--exclude")
+    warnings = ask(tracer, "stop")
+    one(warnings, "rule '*' matched nothing", "--exclude")
+    one(warnings, "recorded nothing", "no rule could record")
+
+
+def test_a_state_dump_alone_is_an_empty_trace_unless_it_is_all_that_was_asked_for(tracer, program):
+    start(tracer, "lttng_ust_statedump:*")
+    tracer.run(program, 0)
+    assert ask(tracer, "describe") == []
+    ask(tracer, "enable-event", pattern="app:*", channel="main")
+    tracer.run(program, 0)
+    one(ask(tracer, "stop"), "apart from descriptions", "reached no matching tracepoint")
 
 
 def test_only_programs_that_ran_while_a_rule_was_active_count(tracer, program):

@@ -18,6 +18,7 @@
 #define PATIENCE NS_PER_S
 #define TOTAL_PATIENCE (8 * NS_PER_S)
 #define LIVENESS_INTERVAL (10 * NS_PER_MS)
+#define READING_TIME (8 * NS_PER_S)
 
 enum {
 	MAX_NAMED = 5
@@ -27,13 +28,14 @@ struct listing {
 	int processes;
 	void (*visit)(void *context, const struct app *app);
 	void *context;
+	uint64_t deadline;
 };
 
 static bool read_app(void *context, const char *name)
 {
 	const struct listing *listing = context;
 	AUTO_CLOSE int fd = *name == '.' ? -1 : os_open_regular(listing->processes, name, O_RDONLY);
-	struct app app = { .file_name = name, .fd = fd };
+	struct app app = { .file_name = name, .fd = fd, .deadline = listing->deadline };
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status))
@@ -57,12 +59,9 @@ static bool read_app(void *context, const char *name)
 void apps_for_each(int processes, void (*visit)(void *context, const struct app *app),
 		   void *context)
 {
-	os_list_directory(processes, read_app, &(struct listing){ processes, visit, context });
-}
+	struct listing listing = { processes, visit, context, os_monotonic_ns() + READING_TIME };
 
-bool app_visible_to(const struct app *app, uid_t uid)
-{
-	return geteuid() == 0 || app->uid == uid;
+	os_list_directory(processes, read_app, &listing);
 }
 
 struct sleeper {

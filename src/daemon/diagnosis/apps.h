@@ -14,15 +14,13 @@ struct app {
 	uid_t uid;
 	gid_t gid;
 	uint64_t file_size;
+	uint64_t deadline; /* For reading manifests, of which anyone can leave any amount. */
 	bool alive;
 	struct shm_process header; /* A copy, with its texts terminated. */
 };
 
 void apps_for_each(int processes, void (*visit)(void *context, const struct app *app),
 		   void *context);
-
-/* Whether a session of that user could record it. */
-bool app_visible_to(const struct app *app, uid_t uid);
 
 /*
  * Has every application read the state again. With `warnings`, waits a bounded time for them to

@@ -30,7 +30,7 @@ struct diagnosis {
 	bool saw_program;
 	bool saw_tracked;
 	bool saw_unreadable; /* A program whose events are not all known. */
-	bool had_events;
+	bool had_events;     /* Or may have had: then there is no empty trace to explain. */
 	struct known_tables known;
 	char *elsewhere;	/* A sentence about a program in another run directory. */
 	char *notes[MAX_NOTES]; /* What processes that have ended could not do. */

@@ -3,4 +3,6 @@
 
 #include "daemon/daemon.h"
 
-void explain_empty(json_t *warnings, const struct daemon *daemon, struct session *session);
+/* With `own_events`, it has only those with which libfurrow describes a process. */
+void explain_empty(json_t *warnings, const struct daemon *daemon, struct session *session,
+		   bool own_events);

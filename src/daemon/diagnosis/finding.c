@@ -20,10 +20,15 @@ static bool starts_with(const char *text, const char *start)
 	return !strncmp(text, start, strlen(start));
 }
 
-/* Every instrumented program has these. */
+/* They describe a process, whatever it does. */
 static bool is_own(const char *name)
 {
 	return starts_with(name, "lttng_ust_statedump:") || starts_with(name, "lttng_ust_lib:");
+}
+
+bool names_own_events(const struct rule *rule)
+{
+	return strstr(rule->pattern, "statedump") || strstr(rule->pattern, "ust_lib:");
 }
 
 static void keep_event(struct finding *finding, const struct class_description *class)
@@ -40,7 +45,11 @@ static void suggest_name(struct finding *finding, const struct rule *rule,
 		return;
 
 	const size_t distance = nearest_event_distance(rule->pattern, class->name);
-	if (distance != NEAREST_FAR && (!finding->event || distance < finding->distance)) {
+	if (distance == NEAREST_FAR)
+		return;
+	/* Of equals, the shortest is the likeliest to be the main one. */
+	if (!finding->event || distance < finding->distance ||
+	    (distance == finding->distance && strlen(class->name) < strlen(finding->event))) {
 		keep_event(finding, class);
 		finding->distance = distance;
 	}
@@ -88,8 +97,7 @@ static bool filter_applies(struct finding *finding, const struct rule *rule,
 static enum reach reach_of(struct finding *finding, const struct rule *rule,
 			   const struct class_description *class, bool tracked)
 {
-	const bool incidental = is_own(class->name) && !strstr(rule->pattern, "ust_statedump") &&
-				!strstr(rule->pattern, "ust_lib:");
+	const bool own = is_own(class->name), incidental = own && !names_own_events(rule);
 	enum reach reach = REACH_MATCHED;
 
 	if (rule_excludes(rule, class->name))
@@ -100,9 +108,10 @@ static enum reach reach_of(struct finding *finding, const struct rule *rule,
 		reach = REACH_UNTRACKED;
 	else if (!filter_applies(finding, rule, class, !incidental))
 		reach = REACH_FILTER;
+	finding->wants_own |= own && reach == REACH_MATCHED;
+	finding->wants_others |= !own && reach == REACH_MATCHED;
 	if (!incidental)
 		return reach;
-	finding->wants_own |= reach == REACH_MATCHED;
 	return reach == REACH_MATCHED ? REACH_OWN : REACH_NONE;
 }
 

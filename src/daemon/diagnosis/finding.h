@@ -27,7 +27,9 @@ struct finding {
 	char *event; /* The first that came that near; for REACH_NONE, the nearest name. */
 	int level;
 	size_t distance;
-	bool wants_own; /* It records some of libfurrow's own events. */
+	/* Whether it matched any of libfurrow's own events, and any others. */
+	bool wants_own;
+	bool wants_others;
 	/* Events to which the filter cannot apply. */
 	size_t misfit_count;
 	bool more_misfits;
@@ -38,6 +40,9 @@ struct finding {
 };
 
 struct rule;
+
+/* Whether the rule was written for the events with which libfurrow describes a process. */
+bool names_own_events(const struct rule *rule);
 
 /* `tracked` is about the process that has the class. Looking for near names is slow. */
 void finding_consider(struct finding *finding, const struct rule *rule,

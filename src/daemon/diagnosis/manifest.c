@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/os.h"
 #include "base/util.h"
 
 enum {
@@ -11,6 +12,11 @@ enum {
 	CHUNK = 32 << 10,
 	LANES = 4,
 };
+
+static bool in_time(const struct manifest_reader *reader)
+{
+	return os_monotonic_ns() < reader->app->deadline;
+}
 
 static bool read_at(const struct manifest_reader *reader, void *data, size_t size, uint64_t offset)
 {
@@ -55,7 +61,8 @@ bool manifest_next(struct manifest_reader *reader)
 	struct shm_manifest_entry entry;
 	struct manifest_reader next = *reader;
 
-	if (reader->tables == MAX_TABLES || !read_at(reader, &entry, sizeof(entry), reader->end))
+	if (reader->tables == MAX_TABLES || !in_time(reader) ||
+	    !read_at(reader, &entry, sizeof(entry), reader->end))
 		return false;
 	next.start = reader->end + sizeof(entry);
 	next.end = next.start + entry.size;
@@ -92,6 +99,8 @@ bool manifest_for_each_class(const struct manifest_reader *reader,
 		while (filled - used >= sizeof(size)) {
 			struct class_description class;
 
+			if (!in_time(reader))
+				return false;
 			memcpy(&size, window + used, sizeof(size));
 			if (!size || size > filled - used - sizeof(size))
 				break;

@@ -69,8 +69,6 @@ static void count_app(void *context, const struct app *app)
 	char problem[sizeof(app->header)];
 	size_t index = 0;
 
-	if (!app_visible_to(app, census->session->owner.uid))
-		return;
 	survey_app(census->session, app);
 	if (app_problem(app, problem, sizeof(problem)) && census->problems++ < MAX_NOTES)
 		warn_user(census->warnings, "%s", problem);
@@ -138,15 +136,23 @@ static void deliver(struct request *request, struct diagnosis *diagnosis, json_t
 static void explain_selection(const struct request *request, struct session *session,
 			      json_t *warnings, const bool *has_events)
 {
-	/* Without waiting for the recorder, its counts may lag. */
-	const bool counted = !json_is_false(json_object_get(request->arguments, "wait"));
+	/* The counts may lag if the command did not wait for the recorder, or had trouble. */
+	const bool counted = !json_is_false(json_object_get(request->arguments, "wait")) &&
+			     !json_array_size(request->warnings);
+	struct diagnosis *diagnosis = &session->diagnosis;
+	bool own_events = false;
 
 	if (!session->was_started || session->hidden)
 		return;
 	explain_rules(warnings, session, has_events);
-	if (counted && !session->diagnosis.had_events)
-		explain_empty(warnings, request->daemon, session);
-	session->diagnosis.watching = session->active;
+	LIST_FOR_EACH(channel, session->selection.channels)
+		if (*has_events++) {
+			own_events = true;
+			diagnosis->had_events |= !has_only_own_events(diagnosis, channel);
+		}
+	if (counted && !diagnosis->had_events)
+		explain_empty(warnings, request->daemon, session, own_events);
+	diagnosis->watching = session->active;
 }
 
 json_t *summary_of(struct request *request, struct session *session)
@@ -174,9 +180,8 @@ json_t *summary_of(struct request *request, struct session *session)
 		explain_losses(warnings, session, channel, &tally);
 		recorded += tally.recorded;
 		lost += total_lost(&tally);
-		has_events[index] = tally.recorded || total_lost(&tally) || tally.unsaved_bytes ||
-				    tally.overwritten_blocks;
-		diagnosis->had_events |= has_events[index++];
+		has_events[index++] = tally.recorded || total_lost(&tally) || tally.unsaved_bytes ||
+				      tally.overwritten_blocks;
 	}
 	if (recorder_output_error(session->recorder, &error, &lasting))
 		warn_user(warnings, "The output %s: %s.",

@@ -47,8 +47,7 @@ void survey_app(struct session *session, const struct app *app)
 {
 	struct diagnosis *diagnosis = &session->diagnosis;
 
-	if (!diagnosis->watching || !app->header.magic.kind ||
-	    !app_visible_to(app, session->owner.uid))
+	if (!diagnosis->watching || !app->header.magic.kind)
 		return;
 
 	struct pass pass = { &session->selection, is_tracked(&session->selection, app) };
@@ -103,8 +102,7 @@ static void try_app(void *context, const struct app *app)
 {
 	struct trial *trial = context;
 
-	if (!app->alive || !app_visible_to(app, trial->session->owner.uid) ||
-	    !is_tracked(&trial->session->selection, app))
+	if (!app->alive || !is_tracked(&trial->session->selection, app))
 		return;
 	for (struct manifest_reader reader = manifest_begin(app); manifest_next(&reader);)
 		if (reader.loaded && !known_tables_add(&trial->known, reader.hash))

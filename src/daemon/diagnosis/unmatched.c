@@ -3,25 +3,23 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "config.h"
 #include "daemon/diagnosis/survey.h"
 #include "daemon/reply.h"
 #include "rules/level.h"
 
 static const struct helper {
-	const char *provider; /* Or the start of several. */
-	const char *remedy;
+	const char *provider;
+	const char *library;
+	const char *option; /* Of `furrow record`. */
+	bool needs_hooks;
 } helpers[] = {
-	{ "lttng_ust_cyg_profile",
-	  "build the program with -finstrument-functions, and run it with 'furrow record "
-	  "--functions' or with liblttng-ust-cyg-profile.so in LD_PRELOAD" },
-	{ "lttng_ust_cyg_profile_fast",
-	  "build the program with -finstrument-functions, and run it with "
-	  "liblttng-ust-cyg-profile-fast.so in LD_PRELOAD, or see 'furrow record --functions'" },
-	{ "lttng_ust_libc", "run the program with 'furrow record --malloc', or with "
-			    "liblttng-ust-libc-wrapper.so in LD_PRELOAD" },
-	{ "lttng_ust_pthread", "run the program with 'furrow record --locks', or with "
-			       "liblttng-ust-pthread-wrapper.so in LD_PRELOAD" },
-	{ "lttng_ust_dl", "run the program with liblttng-ust-dl.so in LD_PRELOAD" },
+	{ "lttng_ust_cyg_profile", "functions", "--functions", true },
+	{ "lttng_ust_cyg_profile_fast", "functions-fast", NULL, true },
+	{ "lttng_ust_libc", "malloc", "--malloc", false },
+	{ "lttng_ust_pthread", "locks", "--locks", false },
+	{ "lttng_ust_dl", "dl", NULL, false },
+	{ "lttng_ust_lib", "dl", NULL, false },
 };
 
 static const struct helper *helper_of(const char *pattern)
@@ -29,15 +27,25 @@ static const struct helper *helper_of(const char *pattern)
 	const size_t length = strcspn(pattern, ":*");
 
 	for (size_t i = 0; i < COUNT_OF(helpers); i++) {
-		/* A star may cut the name short, once it is past what libfurrow's own share. */
-		const bool cut = pattern[length] == '*' && length > strlen("lttng_ust_") &&
-				 strncmp(pattern, "lttng_ust_lib", length) != 0;
+		/* A star may cut the name short, once it is past what they all share. */
+		const bool cut = pattern[length] == '*' && length > strlen("lttng_ust_");
 
 		if ((cut || length == strlen(helpers[i].provider)) &&
 		    !strncmp(pattern, helpers[i].provider, length))
 			return &helpers[i];
 	}
 	return NULL;
+}
+
+static void explain_helper(struct buffer *text, const struct helper *helper)
+{
+	buffer_printf(text, ": its events come from a helper that was not preloaded. %s with ",
+		      helper->needs_hooks
+			      ? "Build the program with -finstrument-functions, and run it"
+			      : "Run the program");
+	if (helper->option)
+		buffer_printf(text, "'furrow record %s', or with ", helper->option);
+	buffer_printf(text, "LD_PRELOAD=%s/furrow/libfurrow-%s.so.", LIBDIR, helper->library);
 }
 
 void explain_misfits(json_t *warnings, const struct rule *rule, const struct finding *finding)
@@ -69,8 +77,7 @@ static void explain_name(struct buffer *text, const struct session *session,
 	/* A near name from the very provider shows that its helper was there. */
 	if (helper &&
 	    !(near && !strncmp(near, helper->provider, provider) && !helper->provider[provider]))
-		buffer_printf(text, ": its events come from a helper that was not preloaded; %s.",
-			      helper->remedy);
+		explain_helper(text, helper);
 	else if (near && !strncmp(near, rule->pattern, provider) && !rule->pattern[provider])
 		buffer_printf(text, "; did you mean '%s', or '%s:*' for all of that provider?",
 			      near, rule->pattern);
@@ -89,7 +96,9 @@ static void explain_rule(json_t *warnings, const struct session *session,
 	const char *event = finding->event ?: "an event";
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	buffer_printf(&text, "The rule '%s'", rule->pattern);
+	buffer_printf(&text, "%s rule '%s'",
+		      session->diagnosis.saw_unreadable ? "As far as is known, the" : "The",
+		      rule->pattern);
 	if (session->selection.channel_count > 1)
 		buffer_printf(&text, " of channel %s", channel->config.name);
 	buffer_printf(&text, session->active ? " has matched nothing so far" : " matched nothing");
@@ -131,9 +140,17 @@ static bool findings_hold(const struct diagnosis *diagnosis, const struct channe
 	if (diagnosis->saw_unreadable)
 		return false;
 	LIST_FOR_EACH(rule, channel->rules)
-		if (rule->finding.reach == REACH_MATCHED || rule->finding.wants_own)
+		if (rule->finding.wants_own || rule->finding.wants_others)
 			return true;
 	return false;
+}
+
+bool has_only_own_events(const struct diagnosis *diagnosis, const struct channel *channel)
+{
+	LIST_FOR_EACH(rule, channel->rules)
+		if (rule->finding.wants_others)
+			return false;
+	return findings_hold(diagnosis, channel, true);
 }
 
 void explain_rules(json_t *warnings, const struct session *session, const bool *has_events)

@@ -4,8 +4,14 @@
 #include "daemon/diagnosis/manifest.h"
 #include "shm/process_file.h"
 
+enum {
+	/* Keeps a reply to some tens of megabytes. */
+	MAX_LISTED = 100000
+};
+
 struct listing {
-	const struct request *request;
+	size_t listed;
+	size_t cut_short; /* Processes. */
 	json_t *processes;
 	json_t *tables; /* By their hashes: processes with the same table share its events. */
 	json_t *events;
@@ -26,6 +32,10 @@ static const char *type_name(const struct furrow_field *field)
 static void list_class(void *context, const struct class_description *class)
 {
 	struct listing *listing = context;
+
+	if (json_array_size(listing->events) == MAX_LISTED)
+		return;
+
 	AUTO_JSON json_t *fields = json_array();
 
 	for (const struct furrow_field *field = class->fields; field->name; field++)
@@ -56,13 +66,16 @@ static void list_app(void *context, const struct app *app)
 {
 	struct listing *listing = context;
 
-	if (!app->alive || !app_visible_to(app, listing->request->client->credentials.uid))
+	if (!app->alive)
 		return;
 
 	AUTO_JSON json_t *events = json_array();
-	for (struct manifest_reader reader = manifest_begin(app); manifest_next(&reader);)
+	struct manifest_reader reader = manifest_begin(app);
+	while (listing->listed < MAX_LISTED && manifest_next(&reader))
 		if (reader.loaded)
 			listing->failed |= json_array_extend(events, events_of(listing, &reader));
+	listing->listed += json_array_size(events);
+	listing->cut_short += !manifest_was_whole(&reader);
 	listing->failed |= json_array_append_new(
 		listing->processes,
 		json_pack("{si sI so sO}", "pid", app->header.pid, "uid", (json_int_t)app->uid,
@@ -73,9 +86,15 @@ bool command_list_events(struct request *request, struct error *error)
 {
 	AUTO_JSON json_t *processes = json_array();
 	AUTO_JSON json_t *tables = json_object();
-	struct listing listing = { .request = request, .processes = processes, .tables = tables };
+	struct listing listing = { .processes = processes, .tables = tables };
 
 	UNLOCKED(request->daemon, apps_for_each(request->daemon->processes, list_app, &listing));
+	if (listing.cut_short)
+		warn_user(request->warnings, "Events are missing for %zu of the processes: %s.",
+			  listing.cut_short,
+			  listing.listed >= MAX_LISTED
+				  ? "the list is too long; 'furrow doctor PID' shows one process"
+				  : "they could not list them all, as under a small 'ulimit -f'");
 	return listing.failed ? fail_memory(error)
 			      : request_answer(request, "processes", json_incref(processes), error);
 }
