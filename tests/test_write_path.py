@@ -14,7 +14,7 @@ from support import NO_RSEQ
 
 WRITE_PATH = re.compile(
     r"(furrow_emit|furrow_emit_words|emit_words_in_full|write_patiently|room_in_next_stride"
-    r"|spare_write|try_ring|append|copy_record)(\.\w+)*")
+    r"|spare_write|try_rings?|append|copy_record)(\.\w+)*")
 LETTERS = ("abcdefghijklmnopqrstuvwxyz" * 40)[:1030]
 STRINGS = "".join(f', s{n} = "{LETTERS[len(LETTERS) - n:]}"' for n in (0, 3, 5, 9, 40, 1030))
 CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -70,9 +70,11 @@ def code(install):
 
 
 def start(sandbox):
+    sandbox.env["FURROW_ALLOW_BLOCKING"] = "1"  # On a busy machine the daemon falls behind.
     sandbox.furrow("create", "test", f"--output={sandbox.output}")
     for channel in ("bare", "named"):
-        sandbox.furrow("enable-channel", "-u", "--subbuf-size=4k", "--num-subbuf=2048", channel)
+        sandbox.furrow("enable-channel", "-u", "--subbuf-size=4k", "--num-subbuf=2048",
+                       "--blocking-timeout=inf", channel)
         sandbox.furrow("enable-event", "-u", "-c", channel, f"{channel}:*")
     sandbox.furrow("add-context", "-u", "-c", "named", "-t", "vtid", "-t", "procname")
     sandbox.furrow("start")
