@@ -52,7 +52,8 @@ static struct lane_stream *new_stream(const struct pass *pass, const struct stre
 					   .stream_class = class->id,
 					   .time = pass->drain->session_start };
 	if (pass->limit_files) {
-		stream->ctf.file_limit = pass->source->channel->config.tracefile_size;
+		stream->ctf.file_limit =
+			round_down(pass->source->channel->config.tracefile_size, CTF_PAGE);
 		stream->ctf.file_count = pass->source->channel->config.tracefile_count;
 	}
 	snprintf(stream->ctf.name, sizeof(stream->ctf.name), "%s%.24s%s_%u",
