@@ -1,1 +1,1 @@
-cli_sources += files('unbuilt.c')
+cli_sources += files('load.c', 'save.c')

@@ -1,0 +1,286 @@
+/* Turns a description into requests. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/os.h"
+#include "base/util.h"
+#include "control/saved.h"
+
+struct job {
+	const struct saved_loader *loader;
+	const json_t *session;
+	const char *name;
+	json_t *warnings; /* Null drops them. */
+	/* It only finds out whether the daemon would take the session, and records nothing. */
+	bool rehearsal;
+	/* The part of the description that is being made. */
+	const json_t *place;
+	struct error *error;
+};
+
+/* Takes the reference to `arguments`. */
+static bool send_object(const struct job *job, const char *command, json_t *arguments)
+{
+	AUTO_JSON json_t *request = arguments;
+
+	if (json_object_set_new(request, "session", json_string_nocheck(job->name)))
+		return fail_memory(job->error);
+
+	AUTO_JSON json_t *reply =
+		job->loader->send(job->loader->context, command, request, job->error);
+	json_t *warnings = json_object_get(reply, "warnings");
+	if (job->warnings && warnings && json_array_extend(job->warnings, warnings))
+		return fail_memory(job->error);
+	return reply;
+}
+
+static bool request(const struct job *job, const char *command, const char *format, ...)
+{
+	va_list members;
+
+	va_start(members, format);
+	json_t *arguments = json_vpack_ex(NULL, 0, format, members);
+	va_end(members);
+	return send_object(job, command, arguments);
+}
+
+/* For steps whose warnings would speak of what the user never asked for. */
+static struct job quietly(const struct job *job, struct error *error)
+{
+	struct job quiet = *job;
+
+	quiet.warnings = NULL;
+	quiet.error = error;
+	return quiet;
+}
+
+/* A member, or null if it is missing or does not apply. */
+static json_t *given(const json_t *object, const char *key)
+{
+	json_t *value = json_object_get(object, key);
+
+	return json_is_null(value) ? NULL : value;
+}
+
+static bool enable_rule(const struct job *job, const char *channel, const json_t *rule)
+{
+	json_t *exclusions = given(rule, "exclusions");
+
+	return request(job, "enable-event", "{ss sO sO* sO* sO* sO*}", "channel", channel,
+		       "pattern", given(rule, "pattern"), "exclusions",
+		       json_array_size(exclusions) ? exclusions : NULL, "filter",
+		       given(rule, "filter"), "level", given(rule, "level"), "level_only",
+		       given(rule, "level") ? given(rule, "level_only") : NULL);
+}
+
+/*
+ * Disabling takes all rules with one pattern, so those of them that should be on are enabled once
+ * more. That keeps the rules in their order.
+ */
+static bool make_rules(struct job *job, const char *channel, const json_t *rules)
+{
+	const struct job quiet = quietly(job, job->error);
+	AUTO_JSON json_t *disabled = json_object();
+	const json_t *rule;
+	size_t i;
+
+	json_array_foreach(rules, i, rule) {
+		job->place = rule;
+		if (!enable_rule(member_flag(rule, "enabled") ? job : &quiet, channel, rule))
+			return false;
+	}
+	json_array_foreach(rules, i, rule) {
+		const char *pattern = member_text(rule, "pattern");
+
+		job->place = rule;
+		if (member_flag(rule, "enabled") || json_object_get(disabled, pattern))
+			continue;
+		if (json_object_set_new(disabled, pattern, json_true()))
+			return fail_memory(job->error);
+		if (!request(&quiet, "disable-event", "{ss ss}", "channel", channel, "pattern",
+			     pattern))
+			return false;
+	}
+	json_array_foreach(rules, i, rule) {
+		job->place = rule;
+		if (member_flag(rule, "enabled") &&
+		    json_object_get(disabled, member_text(rule, "pattern")) &&
+		    !enable_rule(&quiet, channel, rule))
+			return false;
+	}
+	return true;
+}
+
+static bool make_channel(struct job *job, const json_t *channel)
+{
+	static const char *const settings[] = {
+		"overwrite",	"buffers",    "subbuf_size",   "num_subbuf",	   "switch_timer",
+		"read_timer", "monitor_timer", "blocking_timeout", "tracefile_size", "tracefile_count",
+	};
+	const struct job quiet = quietly(job, job->error);
+	const char *name = member_text(channel, "name");
+	json_t *contexts = given(channel, "contexts");
+	/* In a rehearsal, the session that is to be replaced still holds its memory. */
+	AUTO_JSON json_t *arguments = json_pack("{ss sb}", "channel", name, "shrink", job->rehearsal);
+
+	job->place = channel;
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (given(channel, settings[i]) &&
+		    json_object_set(arguments, settings[i], given(channel, settings[i])))
+			return fail_memory(job->error);
+	return send_object(job, "enable-channel", TAKE(arguments, NULL)) &&
+	       (!json_array_size(contexts) ||
+		request(job, "add-context", "{ss sO}", "channel", name, "contexts", contexts)) &&
+	       make_rules(job, name, given(channel, "rules")) &&
+	       (member_flag(channel, "enabled") ||
+		request(&quiet, "disable-channel", "{ss}", "channel", name));
+}
+
+static bool make_trackers(const struct job *job)
+{
+	const struct job quiet = quietly(job, job->error);
+	const char *attribute;
+	json_t *values;
+
+	json_object_foreach(given(job->session, "tracked"), attribute, values) {
+		if (!json_is_array(values))
+			continue;
+		if (!request(&quiet, "untrack", "{ss sb}", "attribute", attribute, "all", true) ||
+		    (json_array_size(values) &&
+		     !request(job, "track", "{ss sO}", "attribute", attribute, "values", values)))
+			return false;
+	}
+	return true;
+}
+
+static bool make_schedule(const struct job *job, const char *kind)
+{
+	const json_int_t value = member_number(given(job->session, "rotation"), kind);
+
+	return !value || request(job, "enable-rotation", "{sI}", kind, value);
+}
+
+static bool furnish(struct job *job)
+{
+	const json_t *output = given(job->session, "snapshot_output"), *channel;
+	size_t i;
+
+	if (given(output, "path") &&
+	    !request(job, "snapshot-add-output", "{sO sO* sO*}", "output", given(output, "path"),
+		     "name", given(output, "name"), "max_size", given(output, "max_size")))
+		return false;
+	json_array_foreach(given(job->session, "channels"), i, channel)
+		if (!make_channel(job, channel))
+			return false;
+	job->place = job->session;
+	if (!make_trackers(job) || !make_schedule(job, "timer") || !make_schedule(job, "size"))
+		return false;
+	return job->rehearsal || !member_flag(job->session, "active") ||
+	       request(job, "start", "{}");
+}
+
+static bool make(struct job *job)
+{
+	const bool snapshot = member_flag(job->session, "snapshot");
+	struct error ignored;
+
+	job->place = job->session;
+	if (!request(job, "create", "{sb sO*}", "snapshot", snapshot, "output",
+		     snapshot ? NULL : given(job->session, "output")))
+		return false;
+
+	const bool made = furnish(job);
+	if (!made || job->rehearsal) {
+		const struct job quiet = quietly(job, &ignored);
+
+		request(&quiet, "destroy", "{}");
+	}
+	return made;
+}
+
+static bool replace(struct job *job, const json_t *old)
+{
+	struct job trial = quietly(job, job->error);
+	char name[32];
+	struct error ignored;
+
+	snprintf(name, sizeof(name), "loading-%016" PRIx64, os_unique_id());
+	trial.name = name;
+	trial.rehearsal = true;
+	if (!make(&trial)) {
+		job->place = trial.place;
+		return false;
+	}
+	if (!request(job, "destroy", "{}"))
+		return false;
+	if (make(job))
+		return true;
+
+	/* Only a lack of room, or an output that cannot be started, gets this far. */
+	struct job rescue = quietly(job, &ignored);
+	const struct error cause = *job->error;
+	rescue.session = old;
+	fail(job->error, cause.code, "%s; the session that it was to replace %s", cause.message,
+	     make(&rescue) ? "was ended, and is set up again" : "is gone");
+	return false;
+}
+
+/* Says where in the file the error lies. Returns false. */
+static bool locate(const struct job *job, const char *code, const char *message)
+{
+	struct error located;
+
+	fail(&located, code, "%s:%lld: cannot load the session %s: %s",
+	     member_text(job->session, "file"), member_number(job->place, "line"), job->name,
+	     message);
+	*job->error = located;
+	return false;
+}
+
+static bool check_refusal(struct job *job, const char *kind)
+{
+	job->place = given(job->session, kind);
+	return !job->place ||
+	       locate(job, strcmp(member_text(job->place, "code"), "usage") ? "unsupported" : "usage",
+		      member_text(job->place, "message"));
+}
+
+bool saved_load(const struct saved_loader *loader, const json_t *session, struct error *error)
+{
+	AUTO_JSON json_t *warnings = json_array();
+	struct job job = { loader, session, member_text(session, "name"), warnings, .error = error };
+	const json_t *other, *old = NULL, *current = NULL;
+	struct error ignored;
+	size_t i;
+
+	if (!warnings)
+		return fail_memory(error);
+	if (!check_refusal(&job, "refusal") || !check_refusal(&job, "output_refusal"))
+		return false;
+
+	AUTO_JSON json_t *listing = loader->send(loader->context, "list", NULL, error);
+	if (!listing)
+		return false;
+	json_array_foreach(given(listing, "sessions"), i, other) {
+		if (!strcmp(member_text(other, "name"), job.name))
+			old = other;
+		if (member_flag(other, "current"))
+			current = other;
+	}
+	job.place = session;
+	if (old && !loader->force)
+		return locate(&job, "session-exists", "it already exists; --force replaces it");
+
+	const bool loaded = old ? replace(&job, old) : make(&job);
+	if (current) {
+		struct job back = quietly(&job, &ignored);
+
+		back.name = member_text(current, "name");
+		request(&back, "set-session", "{}");
+	}
+	if (!loaded)
+		return locate(&job, error->code, error->message);
+	return !json_array_extend(loader->warnings, warnings) || fail_memory(error);
+}
