@@ -116,14 +116,16 @@ static bool make_rules(struct job *job, const char *channel, const json_t *rules
 static bool make_channel(struct job *job, const json_t *channel)
 {
 	static const char *const settings[] = {
-		"overwrite",	"buffers",    "subbuf_size",   "num_subbuf",	   "switch_timer",
-		"read_timer", "monitor_timer", "blocking_timeout", "tracefile_size", "tracefile_count",
+		"overwrite",	  "buffers",	     "subbuf_size",   "num_subbuf",
+		"switch_timer",	  "read_timer",	     "monitor_timer", "blocking_timeout",
+		"tracefile_size", "tracefile_count",
 	};
 	const struct job quiet = quietly(job, job->error);
 	const char *name = member_text(channel, "name");
 	json_t *contexts = given(channel, "contexts");
 	/* In a rehearsal, the session that is to be replaced still holds its memory. */
-	AUTO_JSON json_t *arguments = json_pack("{ss sb}", "channel", name, "shrink", job->rehearsal);
+	AUTO_JSON json_t *arguments =
+		json_pack("{ss sb}", "channel", name, "shrink", job->rehearsal);
 
 	job->place = channel;
 	for (size_t i = 0; i < COUNT_OF(settings); i++)
@@ -243,14 +245,16 @@ static bool check_refusal(struct job *job, const char *kind)
 {
 	job->place = given(job->session, kind);
 	return !job->place ||
-	       locate(job, strcmp(member_text(job->place, "code"), "usage") ? "unsupported" : "usage",
+	       locate(job,
+		      strcmp(member_text(job->place, "code"), "usage") ? "unsupported" : "usage",
 		      member_text(job->place, "message"));
 }
 
 bool saved_load(const struct saved_loader *loader, const json_t *session, struct error *error)
 {
 	AUTO_JSON json_t *warnings = json_array();
-	struct job job = { loader, session, member_text(session, "name"), warnings, .error = error };
+	struct job job = { loader, session, member_text(session, "name"), warnings,
+			   .error = error };
 	const json_t *other, *old = NULL, *current = NULL;
 	struct error ignored;
 	size_t i;

@@ -8,8 +8,12 @@ static const struct {
 	const char *context;
 	const char *type;
 } types[] = {
-	{ "vpid", "VPID" }, { "vtid", "VTID" },		    { "procname", "PROCNAME" },
-	{ "ip", "IP" },	    { "pthread_id", "PTHREAD_ID" }, { "callstack", "CALLSTACK_USER" },
+	{ "vpid", "VPID" },
+	{ "vtid", "VTID" },
+	{ "procname", "PROCNAME" },
+	{ "ip", "IP" },
+	{ "pthread_id", "PTHREAD_ID" },
+	{ "callstack", "CALLSTACK_USER" },
 };
 
 const char *saved_trim_layout(const char *text, size_t *length)

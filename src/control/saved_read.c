@@ -71,8 +71,9 @@ static json_t *translate_rule(struct translation *work, const json_t *event)
 		pattern = "*";
 	if (get(event, "attributes") ||
 	    (get(event, "type") && !is(event, "type", "TRACEPOINT") && !is(event, "type", "ALL")))
-		REFUSE(work, event, "furrow records only tracepoints, and '%.255s' is a %.40s event",
-		       pattern, get(event, "type") ? member_text(event, "type") : "probe");
+		REFUSE(work, event,
+		       "furrow records only tracepoints, and '%.255s' is a %.40s event", pattern,
+		       get(event, "type") ? member_text(event, "type") : "probe");
 	if (!*pattern)
 		REJECT(work, event, "<event> lacks <name>");
 	if (leveled && (!get(event, "loglevel") || member_number(event, "loglevel") < 0))
@@ -92,12 +93,14 @@ static json_t *translate_context(struct translation *work, const json_t *context
 	if (!!perf + !!app + !!get(context, "type") != 1)
 		REJECT(work, context, "<context> must hold one of <type>, <perf> and <app>");
 	if (app && !is(app, "provider_name", SAVED_PROVIDER))
-		REFUSE(work, context, "furrow has no application contexts, such as $app.%.99s:%.99s",
+		REFUSE(work, context,
+		       "furrow has no application contexts, such as $app.%.99s:%.99s",
 		       member_text(app, "provider_name"), member_text(app, "ctx_name"));
 	if (app)
 		return json_incref(get(app, "ctx_name"));
-	return json_string_nocheck(perf ? saved_context_of_perf_field(member_text(perf, "name")).text
-					: saved_context_of_type(member_text(context, "type")).text);
+	return json_string_nocheck(
+		perf ? saved_context_of_perf_field(member_text(perf, "name")).text
+		     : saved_context_of_type(member_text(context, "type")).text);
 }
 
 static json_t *translate_channel(struct translation *work, const json_t *domain,
@@ -127,7 +130,8 @@ static json_t *translate_channel(struct translation *work, const json_t *domain,
 		    json_boolean(is(channel, "overwrite_mode", "OVERWRITE")));
 	for (i = 0; i < COUNT_OF(settings); i++)
 		if (get(channel, settings[i][0]))
-			set(work, result, settings[i][1], json_incref(get(channel, settings[i][0])));
+			set(work, result, settings[i][1],
+			    json_incref(get(channel, settings[i][0])));
 	json_array_foreach(get(channel, "events"), i, item)
 		add(work, get(result, "rules"), translate_rule(work, item));
 	json_array_foreach(get(channel, "contexts"), i, item)
@@ -148,7 +152,9 @@ static json_t *translate_id(struct translation *work, const char *attribute, con
 	if (!found_group && !found_user)
 		REJECT(work, value, "there is no %s '%.255s' to track", group ? "group" : "user",
 		       name);
-	return json_integer(found_group ? found_group->gr_gid : found_user ? found_user->pw_uid : 0);
+	return json_integer(found_group	 ? found_group->gr_gid
+			    : found_user ? found_user->pw_uid
+					 : 0);
 }
 
 static void translate_tracker(struct translation *work, const char *attribute,
@@ -253,13 +259,13 @@ static json_t *translate_session(const char *path, const json_t *saved)
 {
 	const json_t *attributes = get(saved, "attributes"), *domain;
 	const json_t *schedules = get(attributes, "rotation_schedules");
-	AUTO_JSON json_t *session = json_pack(
-		"{sO so sO sb sb s[] s{} s{sI sI}}", "name", get(saved, "name"), "file",
-		json_string_nocheck(path), "line", get(saved, "line"), "active",
-		member_flag(saved, "started"), "snapshot", member_flag(attributes, "snapshot_mode"),
-		"channels", "tracked", "rotation", "timer",
-		member_number(get(schedules, "periodic"), "time_us"), "size",
-		member_number(get(schedules, "size_threshold"), "bytes"));
+	AUTO_JSON json_t *session =
+		json_pack("{sO so sO sb sb s[] s{} s{sI sI}}", "name", get(saved, "name"), "file",
+			  json_string_nocheck(path), "line", get(saved, "line"), "active",
+			  member_flag(saved, "started"), "snapshot",
+			  member_flag(attributes, "snapshot_mode"), "channels", "tracked",
+			  "rotation", "timer", member_number(get(schedules, "periodic"), "time_us"),
+			  "size", member_number(get(schedules, "size_threshold"), "bytes"));
 	struct translation work = { session, !session };
 	size_t i;
 

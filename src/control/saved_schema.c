@@ -1,11 +1,30 @@
 #include "control/saved_schema.h"
 
-#define LEAF(tag, type) { .name = (tag), .kind = ELEMENT_##type }
-#define NEEDED(tag, type) { .name = (tag), .kind = ELEMENT_##type, .required = true }
-#define CHOICE(tag, needed, ...) { .name = (tag), .kind = ELEMENT_WORD, .required = (needed), .words = (const char *const[]){ __VA_ARGS__, NULL } }
+#define LEAF(tag, type) \
+	{ \
+		.name = (tag), .kind = ELEMENT_##type \
+	}
+#define NEEDED(tag, type) \
+	{ \
+		.name = (tag), .kind = ELEMENT_##type, .required = true \
+	}
+#define CHOICE(tag, needed, ...) \
+	{ \
+		.name = (tag), .kind = ELEMENT_WORD, .required = (needed), \
+		.words = (const char *const[]) \
+		{ \
+			__VA_ARGS__, NULL \
+		} \
+	}
 #define ROWS(...) ((const struct element[]){ __VA_ARGS__, { 0 } })
-#define RECORD(tag, rows) { .name = (tag), .kind = ELEMENT_RECORD, .children = (rows) }
-#define LIST(tag, ...) { .name = (tag), .kind = ELEMENT_LIST, .children = ROWS(__VA_ARGS__) }
+#define RECORD(tag, rows) \
+	{ \
+		.name = (tag), .kind = ELEMENT_RECORD, .children = (rows) \
+	}
+#define LIST(tag, ...) \
+	{ \
+		.name = (tag), .kind = ELEMENT_LIST, .children = ROWS(__VA_ARGS__) \
+	}
 
 static const struct element event[] = {
 	LEAF("name", TEXT),
@@ -48,7 +67,9 @@ static const struct element channel[] = {
 static const struct element process[] = { NEEDED("id", COUNT), { 0 } };
 static const struct element account[] = { LEAF("id", COUNT), LEAF("name", WORD), { 0 } };
 
-#define TRACKER(attribute, value) RECORD(attribute "_process_attr_tracker", ROWS(LIST("process_attr_values", RECORD(attribute, value))))
+#define TRACKER(attribute, value) \
+	RECORD(attribute "_process_attr_tracker", \
+	       ROWS(LIST("process_attr_values", RECORD(attribute, value))))
 
 static const struct element trackers[] = {
 	TRACKER("vpid", process),
@@ -117,4 +138,6 @@ static const struct element session[] = {
 	{ 0 },
 };
 
-const struct element saved_schema = LIST("sessions", { .name = "session", .kind = ELEMENT_RECORD, .required = true, .children = session });
+const struct element saved_schema =
+	LIST("sessions",
+	     { .name = "session", .kind = ELEMENT_RECORD, .required = true, .children = session });

@@ -107,17 +107,16 @@ static void put_rule(struct writer *writer, const json_t *rule)
 
 static void put_context(struct writer *writer, const char *name)
 {
-	uint32_t type;
-	uint64_t config;
+	struct context_type type;
 	char text[24];
 
 	begin(writer, "context");
 	if (saved_context_type(name)) {
 		put_text(writer, "type", saved_context_type(name));
-	} else if (PERF_IDENTIFY(name, &type, &config)) {
-		snprintf(text, sizeof(text), "%llu", (unsigned long long)config);
+	} else if (context_parse(name, &type) && type.source == CONTEXT_COUNTER) {
+		snprintf(text, sizeof(text), "%llu", (unsigned long long)type.counter.config);
 		begin(writer, "perf");
-		put_number(writer, "type", type);
+		put_number(writer, "type", type.counter.type);
 		put_text(writer, "config", text);
 		put_text(writer, "name", saved_perf_field(name).text);
 		end(writer, 1);

@@ -54,8 +54,8 @@ static bool is_text(const xmlNode *node)
 	return node->type == XML_TEXT_NODE || node->type == XML_CDATA_SECTION_NODE;
 }
 
-static json_t *read_word(const struct reader *reader, const xmlNode *node,
-			 const char *const *words, const char *text)
+static json_t *read_word(const struct reader *reader, const xmlNode *node, const char *const *words,
+			 const char *text)
 {
 	AUTO_BUFFER struct buffer choices = { 0 };
 
@@ -80,8 +80,8 @@ static json_t *read_flag(const struct reader *reader, const xmlNode *node, const
 		      text);
 }
 
-static json_t *read_number(const struct reader *reader, const xmlNode *node,
-			   enum element_kind kind, const char *text)
+static json_t *read_number(const struct reader *reader, const xmlNode *node, enum element_kind kind,
+			   const char *text)
 {
 	struct error cause;
 	uint64_t number;
@@ -164,9 +164,9 @@ static json_t *read_element(const struct reader *reader, const xmlNode *node,
 		return read_leaf(reader, node, element);
 
 	const bool list = element->kind == ELEMENT_LIST;
-	AUTO_JSON json_t *result = made(
-		reader,
-		list ? json_array() : json_pack("{sI}", "line", (json_int_t)line_of(reader, node)));
+	AUTO_JSON json_t *result =
+		made(reader, list ? json_array()
+				  : json_pack("{sI}", "line", (json_int_t)line_of(reader, node)));
 	if (!result)
 		return NULL;
 	LIST_FOR_EACH(child, node->children) {
@@ -207,8 +207,9 @@ static json_t *read_document(const struct reader *reader, const xmlDoc *document
 
 		if (node->type == XML_PI_NODE && !strcmp(name_of(node), SAVED_MARK) &&
 		    !strstr(mark, SAVED_VERSION)) {
-			reject(reader, node, "the file's format is %.100s, and this furrow reads %s",
-			       mark, SAVED_VERSION);
+			reject(reader, node,
+			       "the file's format is %.100s, and this furrow reads %s", mark,
+			       SAVED_VERSION);
 			reader->error->code = "unsupported";
 			return NULL;
 		}

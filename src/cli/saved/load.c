@@ -25,8 +25,8 @@ static const struct parameter parameters[] = {
 	[ALL] = { "all", 'a', .help = "Every saved session", .choice = 1 },
 	[FORCE] = { "force", 'f', .help = "Replace a session that exists" },
 	[INPUT_PATH] = { "input-path", 'i', KIND_PATH, "PATH",
-			 .help = "A file or folder (default: ~/.lttng/sessions, then "
-				 SYSTEM_SESSIONS_FOLDER ")" },
+			 .help = "A file or folder (default: ~/.lttng/sessions, "
+				 "then " SYSTEM_SESSIONS_FOLDER ")" },
 	[OVERRIDE_NAME] = { "override-name", 0, KIND_TEXT, "NAME",
 			    .help = "Give the session this name" },
 	[OVERRIDE_URL] = { "override-url", 'U', KIND_PATH, "URL",
@@ -56,9 +56,10 @@ static bool search_file(struct search *search, const char *path, struct error *e
 		const json_t *earlier = json_object_get(search->sessions, name);
 
 		if (earlier && !search->wanted)
-			say_warning("%s:%lld: the session %s is passed over, since %s has it first.",
-				    path, member_number(session, "line"), name,
-				    member_text(earlier, "file"));
+			say_warning(
+				"%s:%lld: the session %s is passed over, since %s has it first.",
+				path, member_number(session, "line"), name,
+				member_text(earlier, "file"));
 		if (!earlier && json_object_set(search->sessions, name, session))
 			return fail_memory(error);
 	}
@@ -122,7 +123,8 @@ static bool search_everywhere(struct search *search, const char *input, struct e
 		return search_folder(search, input, error);
 	if (input)
 		return search_file(search, input, error);
-	if (*rundir_home() && !(own_sessions_folder(own, error) && search_folder(search, own, error)))
+	if (*rundir_home() &&
+	    !(own_sessions_folder(own, error) && search_folder(search, own, error)))
 		return false;
 	return access(SYSTEM_SESSIONS_FOLDER, R_OK) ||
 	       search_folder(search, SYSTEM_SESSIONS_FOLDER, error);
@@ -138,14 +140,15 @@ static bool fail_to_find(const struct search *search, const char *input, struct 
 	if (!input && !own_sessions_folder(own, error))
 		return false;
 	if (!search->wanted)
-		return fail(error, "no-session", "no saved session (*" SAVED_SUFFIX ") found in %s%s",
+		return fail(error, "no-session",
+			    "no saved session (*" SAVED_SUFFIX ") found in %s%s",
 			    input ? input : own, rest);
 	json_object_foreach(search->sessions, name, session)
 		nearest_consider(&nearest, name);
 	if (nearest.name)
 		return fail(error, "no-session",
-			    "the session %s was not found in %s%s; did you mean %s?", search->wanted,
-			    input ? input : own, rest, nearest.name);
+			    "the session %s was not found in %s%s; did you mean %s?",
+			    search->wanted, input ? input : own, rest, nearest.name);
 	return fail(error, "no-session", "the session %s was not found in %s%s%s", search->wanted,
 		    input ? input : own, rest,
 		    access(search->wanted, F_OK) ? "" : "; to load a file, use --input-path");
@@ -176,9 +179,10 @@ static bool load_one(struct call *call, json_t *session, struct error *error)
 		return false;
 	json_decref(call->control.warnings);
 	call->control.warnings = TAKE(warnings, NULL);
-	return call_present(call, json_pack("{sO sO sO}", "session", json_object_get(session, "name"),
-					    "path", json_object_get(session, "file"), "active",
-					    json_object_get(session, "active"))) ||
+	return call_present(call,
+			    json_pack("{sO sO sO}", "session", json_object_get(session, "name"),
+				      "path", json_object_get(session, "file"), "active",
+				      json_object_get(session, "active"))) ||
 	       fail_memory(error);
 }
 
@@ -235,7 +239,8 @@ static bool run(struct call *call, struct error *error)
 		return fail_to_find(&search, input, error);
 	}
 	if (call->values[OVERRIDE_NAME] && json_object_size(sessions) > 1)
-		return fail(error, "usage", "--override-name needs SESSION, since %zu are saved there",
+		return fail(error, "usage",
+			    "--override-name needs SESSION, since %zu are saved there",
 			    json_object_size(sessions));
 	if (!json_object_size(sessions) && !json_array_size(problems))
 		return fail_to_find(&search, input, error);

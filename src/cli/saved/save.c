@@ -115,18 +115,15 @@ static bool run(struct call *call, struct error *error)
 
 	const json_t *sessions = json_object_get(listing, "sessions");
 	if (!json_array_size(sessions))
-		return call_present(call, TAKE(listing, NULL));
+		say("No session found, nothing to save.");
 	return call_each(call, sessions, save_one, error);
 }
 
 static void show(const struct call *call, const json_t *result)
 {
 	(void)call;
-	if (json_object_get(result, "sessions"))
-		say("No session found, nothing to save.");
-	else
-		say("Session %s saved successfully in %s", member_text(result, "session"),
-		    member_text(result, "path"));
+	say("Session %s saved successfully in %s", member_text(result, "session"),
+	    member_text(result, "path"));
 }
 
 const struct command save_command = {

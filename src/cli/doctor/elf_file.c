@@ -1,0 +1,205 @@
+#include "cli/doctor/elf_file.h"
+
+#include <elf.h>
+#include <endian.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/util.h"
+
+enum {
+	MAX_SEGMENTS = 256,
+	MAX_DYNAMIC_ENTRIES = 4096,
+	MAX_STRING = 16384,
+	LONGEST_MARK = 64,
+};
+
+#define MAX_SCANNED GIB
+
+struct image {
+	int fd;
+	bool wide;
+	uint16_t count;
+	Elf64_Phdr segments[MAX_SEGMENTS];
+};
+
+static bool read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+	return offset <= INT64_MAX && pread(fd, data, size, (off_t)offset) == (ssize_t)size;
+}
+
+static bool read_segment(struct image *image, uint64_t table, unsigned index)
+{
+	Elf64_Phdr *segment = &image->segments[index];
+	Elf32_Phdr narrow;
+
+	if (image->wide)
+		return read_at(image->fd, segment, sizeof(*segment),
+			       table + index * sizeof(*segment));
+	if (!read_at(image->fd, &narrow, sizeof(narrow), table + index * sizeof(narrow)))
+		return false;
+	*segment = (Elf64_Phdr){ .p_type = narrow.p_type,
+				 .p_offset = narrow.p_offset,
+				 .p_vaddr = narrow.p_vaddr,
+				 .p_filesz = narrow.p_filesz };
+	return true;
+}
+
+/* False at the end of the table, too. */
+static bool read_dynamic(const struct image *image, const Elf64_Phdr *table, unsigned index,
+			 Elf64_Dyn *entry)
+{
+	const size_t size = image->wide ? sizeof(*entry) : sizeof(Elf32_Dyn);
+	Elf32_Dyn narrow;
+
+	if (index >= SMALLER(table->p_filesz / size, MAX_DYNAMIC_ENTRIES) ||
+	    !read_at(image->fd, image->wide ? (void *)entry : &narrow, size,
+		     table->p_offset + index * size))
+		return false;
+	if (!image->wide)
+		*entry = (Elf64_Dyn){ narrow.d_tag, { narrow.d_un.d_val } };
+	return entry->d_tag != DT_NULL;
+}
+
+static bool read_string(const struct image *image, uint64_t address, struct buffer *out)
+{
+	char text[MAX_STRING];
+
+	for (unsigned i = 0; i < image->count; i++) {
+		const Elf64_Phdr *segment = &image->segments[i];
+		const uint64_t within = address - segment->p_vaddr;
+
+		if (segment->p_type != PT_LOAD || within >= segment->p_filesz)
+			continue;
+
+		const ssize_t size = pread(image->fd, text, sizeof(text),
+					   (off_t)((segment->p_offset + within) & INT64_MAX));
+		if (size <= 0 || !memchr(text, '\0', (size_t)size))
+			return false;
+		buffer_append(out, text, strlen(text) + 1);
+		return !out->failed;
+	}
+	return false;
+}
+
+static bool read_dependencies(struct elf_file *elf, const struct image *image,
+			      const Elf64_Phdr *table)
+{
+	uint64_t strings = 0;
+	Elf64_Dyn entry;
+
+	for (unsigned i = 0; read_dynamic(image, table, i, &entry); i++)
+		if (entry.d_tag == DT_STRTAB)
+			strings = entry.d_un.d_ptr;
+	for (unsigned i = 0; read_dynamic(image, table, i, &entry); i++) {
+		struct buffer *out = entry.d_tag == DT_NEEDED	 ? &elf->needed
+				     : entry.d_tag == DT_RPATH	 ? &elf->rpath
+				     : entry.d_tag == DT_RUNPATH ? &elf->runpath
+								 : NULL;
+
+		if (out &&
+		    (out->size > MIB || !read_string(image, strings + entry.d_un.d_val, out)))
+			return false;
+	}
+	return true;
+}
+
+/* Looks for whole strings, which outlast `strip` as symbols do not. */
+static unsigned scan(int fd, uint64_t size)
+{
+	/* The dot stands for the terminator, so that this program does not match itself. */
+	static const char *const marks[] = { "FURROW_THREAD.", "FURROW_RECORD.",
+					     "liblttng-ust-tracepoint.so.1.",
+					     "__cyg_profile_func_enter." };
+	bool found[COUNT_OF(marks)] = { false };
+	char part[65536];
+
+	for (uint64_t at = 0; at < SMALLER(size, MAX_SCANNED); at += sizeof(part) - LONGEST_MARK) {
+		const ssize_t count = pread(fd, part, sizeof(part), (off_t)at);
+
+		for (size_t i = 0; count > 0 && i < COUNT_OF(marks); i++) {
+			const size_t length = strlen(marks[i]);
+			char mark[LONGEST_MARK] = "";
+
+			memcpy(mark, marks[i], length - 1);
+			found[i] = found[i] || memmem(part, (size_t)count, mark, length);
+		}
+	}
+	return (found[0] && found[1] ? ELF_HOLDS_FURROW : 0) | (found[2] ? ELF_OPENS_LTTNG : 0) |
+	       (found[3] ? ELF_CALLS_PROFILER : 0);
+}
+
+static bool read_segments(struct elf_file *elf, struct image *image, uint64_t table)
+{
+	const uint64_t size = (uint64_t)elf->status.st_size;
+	const Elf64_Phdr *dynamic = NULL;
+	uint64_t loaded = 0;
+
+	if (!image->count || image->count > MAX_SEGMENTS)
+		return false;
+	for (unsigned i = 0; i < image->count; i++) {
+		const Elf64_Phdr *segment = &image->segments[i];
+
+		if (!read_segment(image, table, i))
+			return false;
+		elf->has_interpreter |= segment->p_type == PT_INTERP;
+		if (segment->p_type == PT_DYNAMIC)
+			dynamic = segment;
+		if (segment->p_type != PT_LOAD || !segment->p_filesz)
+			continue;
+		if (segment->p_offset > size || segment->p_filesz > size - segment->p_offset)
+			return false;
+		loaded = LARGER(loaded, segment->p_offset + segment->p_filesz);
+	}
+	elf->traits = scan(image->fd, loaded);
+	return !dynamic || read_dependencies(elf, image, dynamic);
+}
+
+int elf_file_open(const char *path, struct error *error)
+{
+	struct stat status;
+
+	/* Merely opening a device can have an effect. */
+	if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
+		fail(error, "usage", "%s is not a regular file", path);
+		return -1;
+	}
+
+	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		fail_errno(error, "cannot read %s", path);
+	return fd;
+}
+
+bool elf_file_read(struct elf_file *elf, int fd, struct error *error)
+{
+	union {
+		Elf64_Ehdr wide;
+		Elf32_Ehdr narrow;
+	} header = { 0 };
+	const unsigned char *ident = header.wide.e_ident;
+	struct image image = { .fd = fd };
+
+	if (fstat(fd, &elf->status) || pread(fd, &header, sizeof(header), 0) < 0)
+		return fail_errno(error, "cannot be read");
+	if (memcmp(ident, ELFMAG, SELFMAG) != 0)
+		return fail(error, "usage", "is neither an ELF program nor a script");
+	if (ident[EI_DATA] != (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB))
+		return fail(error, "usage",
+			    "is damaged, or is for a machine of another byte order");
+	if (header.wide.e_type != ET_EXEC && header.wide.e_type != ET_DYN)
+		return fail(error, "usage", "is an ELF file, but neither a program nor a library");
+	elf->wide = image.wide = ident[EI_CLASS] == ELFCLASS64;
+	elf->machine = header.wide.e_machine;
+	image.count = image.wide ? header.wide.e_phnum : header.narrow.e_phnum;
+	return read_segments(elf, &image,
+			     image.wide ? header.wide.e_phoff : header.narrow.e_phoff) ||
+	       fail(error, "usage", "is a damaged or truncated ELF file");
+}
+
+void elf_file_free(struct elf_file *elf)
+{
+	buffer_free(&elf->needed);
+	buffer_free(&elf->rpath);
+	buffer_free(&elf->runpath);
+}

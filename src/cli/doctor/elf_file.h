@@ -1,0 +1,32 @@
+/* What the dynamic loader would learn from an ELF file. The file is untrusted, and is only read. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum elf_trait {
+	ELF_HOLDS_FURROW = 1,	/* The code of libfurrow is in it. */
+	ELF_OPENS_LTTNG = 2,	/* It was compiled with the real LTTng's headers. */
+	ELF_CALLS_PROFILER = 4, /* As -finstrument-functions makes it. */
+};
+
+struct elf_file {
+	struct stat status;
+	bool wide;
+	uint16_t machine;
+	bool has_interpreter;
+	unsigned traits;
+	struct buffer needed; /* Terminated names, one after another. */
+	struct buffer rpath;
+	struct buffer runpath;
+};
+
+/* Opens a regular file only, and never waits. */
+int elf_file_open(const char *path, struct error *error);
+
+/* Fills a zeroed `elf`, which must be freed even after a failure. */
+bool elf_file_read(struct elf_file *elf, int fd, struct error *error);
+void elf_file_free(struct elf_file *elf);

@@ -1,3 +1,0 @@
-#include "cli/command.h"
-
-const struct command doctor_command = { .name = "doctor" };
