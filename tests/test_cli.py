@@ -64,6 +64,13 @@ def test_every_command_has_help_with_an_example_that_parses(sandbox, commands):
         assert not re.search("is missing|not built|not both", result.stderr), command
 
 
+def test_names_are_listed_for_completion(sandbox):
+    assert sandbox.furrow("stop", "--list-options").stdout.split() == [
+        "--no-wait", "-n", "--json", "--list-options", "--help", "-h"]
+    assert sandbox.furrow("snapshot", "--list-commands").stdout.split() == [
+        "record", "add-output", "del-output", "list-output"]
+
+
 def test_version_needs_no_daemon(sandbox):
     for words in (["version"], ["--version"], ["-V"], ["-n", "version"]):
         assert re.fullmatch(r"furrow version \d+\.\d+\.\d+\n", sandbox.furrow(*words).stdout)

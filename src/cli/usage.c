@@ -12,6 +12,7 @@ enum {
 
 static const struct parameter common[] = {
 	{ "json", .help = "Print the outcome as JSON" },
+	{ .name = "list-options" },
 	{ "help", 'h', .help = "Show this help" },
 };
 
