@@ -45,7 +45,13 @@ bool capture_parse(struct capture *capture, const char *text, struct error *erro
 	memcpy(capture->name, name, length);
 	if (digits)
 		capture->index = strtoull(at + 1, NULL, 10);
-	return !context || context_check(capture->name, error);
+	if (!context)
+		return true;
+
+	const struct context_type *type = context_find(capture->name);
+	if (type)
+		snprintf(capture->name, sizeof(capture->name), "%s", type->field.name);
+	return context_check(capture->name, error);
 }
 
 static uint64_t read_bits(const struct furrow_field *field, const char *at)
@@ -149,12 +155,10 @@ static json_t *read_field(const struct capture *capture, const struct seen_event
 json_t *capture_read(const struct capture *capture, const struct seen_event *event, bool *cut)
 {
 	const struct class_description *class = event->class;
-	const struct context_type *context = capture->context ? context_find(capture->name) : NULL;
-	const char *name = context ? context->field.name : capture->name;
 	const uint32_t end = capture->context ? class->context_count : class->field_count;
 
 	for (uint32_t i = capture->context ? 0 : class->context_count; i < end; i++)
-		if (!strcmp(class->fields[i].name, name))
+		if (!strcmp(class->fields[i].name, capture->name))
 			return read_field(capture, event, i, cut);
 	return json_null();
 }
