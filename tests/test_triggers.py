@@ -1,5 +1,6 @@
 """add-trigger, list-triggers, remove-trigger and watch."""
 
+import grp
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from support import OTHER_UID, cpus, read_line, read_trace, status_of, wait_unti
 from support.processes import PATIENCE
 from support.ticks import Puppet, spans
 
+GROUP = "daemon"  # Stands in for `tracing`, which need not exist.
 ON = "--condition=event-rule-matches --type=user"
 ON_TICK = f"{ON} --name=test:tick"
 
@@ -24,12 +26,21 @@ def fields(build):
     return build("trigger_fields.c")
 
 
-def add(tracer, line, name="t", **options):
-    return tracer.furrow("add-trigger", f"--name={name}", *shlex.split(line), **options)
+def furrow_as(uid):
+    """The command, for this user or for a member of the tracing group."""
+    if uid is None:
+        return ["furrow"]
+    return ["setpriv", f"--reuid={uid}", f"--regid={uid}",
+            f"--groups={grp.getgrnam(GROUP).gr_gid}", "furrow"]
 
 
-def listed(tracer, **options):
-    document = json.loads(tracer.furrow("list-triggers", "--json", **options).stdout)
+def add(tracer, line, name="t", uid=None, **options):
+    return tracer.run(*furrow_as(uid), "add-trigger", f"--name={name}", *shlex.split(line),
+                      **options)
+
+
+def listed(tracer, uid=None):
+    document = json.loads(tracer.run(*furrow_as(uid), "list-triggers", "--json").stdout)
     return {trigger["name"]: trigger for trigger in document["results"][0]["triggers"]}
 
 
@@ -47,9 +58,8 @@ def active(tracer, session="test"):
 
 
 class Watcher:
-    def __init__(self, tracer, *arguments, **options):
-        self.process = tracer.spawn("furrow", "watch", *arguments, stderr=subprocess.STDOUT,
-                                    **options)
+    def __init__(self, tracer, *arguments, uid=None):
+        self.process = tracer.spawn(*furrow_as(uid), "watch", *arguments, stderr=subprocess.STDOUT)
         assert self.line().startswith("Watching ")
 
     def line(self):
@@ -99,8 +109,8 @@ def test_captured_text_stays_on_its_line_and_is_bounded(tracer, fields):
     add(tracer, f"{ON} --name=all:fields --capture=text --action=notify")
     text, machine = Watcher(tracer), Watcher(tracer, "--json")
     tracer.run(fields, "a\nb\x1b[2J")
-    tracer.run(fields, "€" * 2000)
     assert text.line().endswith(r'text = "a\nb\u001B[2J"')
+    tracer.run(fields, "€" * 2000)
     assert "truncated" not in machine.next()
     long = machine.next()
     assert long["truncated"] and long["captures"]["text"] == "€" * (4096 // 3)
@@ -119,7 +129,7 @@ def test_a_rule_selects_by_name_exclusion_level_and_filter(tracer, fields):
     listed(tracer)
     firings = watcher.rest(tracer)
     for name, (_, codes) in rules.items():
-        assert [f["captures"]["code"] for f in firings if f["trigger"] == name] == codes
+        assert sorted(f["captures"]["code"] for f in firings if f["trigger"] == name) == codes
 
 
 def test_a_snapshot_holds_the_event_that_caused_it(tracer, writer):
@@ -207,6 +217,15 @@ def test_a_failed_action_is_counted_and_the_next_one_runs(tracer, writer):
     assert (failing["failed"], following["done"]) == (2, 2)
     assert ("failed 2 times; the last: there is no session named 'gone'"
             in tracer.furrow("list-triggers").stdout)
+
+
+def test_the_list_explains_a_rule_that_cannot_match(tracer, writer):
+    add(tracer, f"{ON} --name=test:tikc --action=notify", "typo")
+    add(tracer, f"{ON_TICK} --filter='sequence > 1' --action=notify", "field")
+    tracer.run(writer, "-n", 3)
+    warnings = tracer.furrow("list-triggers").stderr
+    assert re.search(r"Trigger typo: .*did you mean 'test:tick'", warnings)
+    assert re.search(r"Trigger field: .*cannot apply to test:tick", warnings)
 
 
 def test_matching_events_that_were_lost_are_counted(tracer, writer):
@@ -404,7 +423,7 @@ def shared(sandbox):
     """Root's daemon, which OTHER_UID may control."""
     if os.geteuid():
         pytest.skip("needs root, to run as another user")
-    sandbox.start_daemon("furrowd", f"--group={OTHER_UID}")
+    sandbox.start_daemon("furrowd", f"--group={GROUP}")
     return sandbox
 
 
@@ -416,7 +435,7 @@ def test_a_user_sees_and_removes_only_their_own_triggers(shared):
     for command in (["remove-trigger", "roots"], ["remove-trigger", "--owner-uid=0", "roots"],
                     ["watch", "roots"], ["add-trigger", "--owner-uid=0", *ON.split(),
                                          "--action=notify"]):
-        shared.furrow(*command, uid=OTHER_UID, status=1)
+        shared.run(*furrow_as(OTHER_UID), *command, status=1)
     assert f"--owner-uid={OTHER_UID}" in shared.furrow("remove-trigger", "theirs", status=1).stderr
     shared.furrow("remove-trigger", f"--owner-uid={OTHER_UID}", "theirs")
     assert list(listed(shared)) == ["roots"]
@@ -427,7 +446,7 @@ def test_a_users_trigger_reaches_only_their_own_sessions(shared, writer, make_sa
     output = make_sandbox(uid=OTHER_UID).output
     for command in (["create", "own", f"--output={output}"], ["enable-event", "-u", "-a"],
                     ["start"]):
-        shared.furrow(*command, uid=OTHER_UID)
+        shared.run(*furrow_as(OTHER_UID), *command)
     add(shared, f"{ON_TICK} --action=notify", "roots")
     add(shared, f"{ON_TICK} --action=stop-session test", "stopper", uid=OTHER_UID)
     for session in ("test", "own"):

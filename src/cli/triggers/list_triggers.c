@@ -44,7 +44,7 @@ static void show_rule(const json_t *rule)
 		say("      - %s", json_string_value(item));
 }
 
-static void show_condition(const json_t *condition, json_int_t lost)
+static void show_condition(const json_t *condition)
 {
 	const json_t *ratio = json_object_get(condition, "threshold_ratio");
 	const bool on_events = !json_object_get(condition, "session");
@@ -63,11 +63,25 @@ static void show_condition(const json_t *condition, json_int_t lost)
 		say("    threshold (bytes): %lld", member_number(condition, "threshold_size"));
 	if (ratio)
 		say("    threshold (ratio): %g", json_number_value(ratio));
-	if (lost)
-		say("    errors: %lld %s%s lost, which did not fire the trigger", lost,
-		    on_events ? "matching event" : "occurrence", plural(lost));
-	else
+}
+
+static void show_losses(const json_t *trigger)
+{
+	const json_int_t lost = member_number(trigger, "lost");
+	json_t *causes = json_object_get(trigger, "lost_by_cause"), *count;
+	const char *cause;
+
+	if (!lost) {
 		say("    errors: none");
+		return;
+	}
+	say("    errors: %lld %s%s lost, which did not fire the trigger", lost,
+	    causes ? "matching event" : "occurrence", plural(lost));
+	json_object_foreach(causes, cause, count)
+		if (json_integer_value(count))
+			say("      %s: %lld%s", cause, json_integer_value(count),
+			    strcmp(cause, "ring_full") ? ""
+						       : "; a narrower --name or --filter helps");
 }
 
 static void show_action(const json_t *action)
@@ -118,8 +132,8 @@ static void show(const struct call *call, const json_t *result)
 
 		say("- name: %s", member_text(trigger, "name"));
 		say("  owner uid: %lld", member_number(trigger, "owner_uid"));
-		show_condition(json_object_get(trigger, "condition"),
-			       member_number(trigger, "lost"));
+		show_condition(json_object_get(trigger, "condition"));
+		show_losses(trigger);
 		say("  actions:");
 		json_array_foreach(json_object_get(trigger, "actions"), j, action)
 			show_action(action);

@@ -223,16 +223,12 @@ static bool consult_feed(struct request *request, json_t *description)
 {
 	const uid_t owner = (uid_t)member_number(description, "owner_uid");
 	AUTO_JSON json_t *name = json_incref(json_object_get(description, "name"));
-	AUTO_JSON json_t *reply = NULL;
+	AUTO_JSON json_t *losses = feed_review(request, owner, json_string_value(name));
 
-	UNLOCKED(request->daemon, reply = feed_describe(request->daemon, request->client, owner,
-							json_string_value(name)));
-	if (!reply)
+	if (!losses)
 		return true;
 	json_object_update_new(description, describe_again(owner, json_string_value(name)));
-	json_array_extend(request->warnings, json_object_get(reply, "warnings"));
-	return !json_object_set(description, "lost",
-				json_object_get(json_object_get(reply, "summary"), "lost"));
+	return !json_object_update(description, losses);
 }
 
 bool command_list_triggers(struct request *request, struct error *error)

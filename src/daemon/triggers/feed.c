@@ -1,6 +1,10 @@
 #include "daemon/triggers/feed.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/util.h"
+#include "daemon/diagnosis/unmatched.h"
 #include "daemon/triggers/triggers.h"
 
 #define CHANNEL "trigger"
@@ -10,20 +14,28 @@ enum {
 	SUBBUF_COUNT = 4,
 };
 
-static json_t *ask(struct daemon *daemon, const struct client *client, uid_t owner,
-		   const char *trigger, const char *command, json_t *members, struct error *error)
+struct feed_name {
+	char text[MAX_SESSION_NAME + 1];
+};
+
+/* No session of a user has a slash in its name. */
+static struct feed_name feed_name(uid_t owner, const char *trigger)
 {
-	/* Without a name, a request would mean the current session. */
-	if (json_object_set_new(members, "session", json_sprintf("%u/%s", owner, trigger)))
-		json_decref(TAKE(members, NULL));
-	return trigger_ask(daemon, client, command, members, error);
+	struct feed_name name;
+
+	snprintf(name.text, sizeof(name.text), "%u/%s", owner, trigger);
+	return name;
 }
 
 static json_t *ask_as_owner(struct daemon *daemon, const struct trigger *trigger,
 			    const char *command, json_t *members, struct error *error)
 {
-	return ask(daemon, &trigger->owner, trigger->owner.credentials.uid, trigger->name, command,
-		   members, error);
+	const struct feed_name name = feed_name(trigger->owner.credentials.uid, trigger->name);
+
+	/* Without a name, a request would mean the current session. */
+	if (json_object_set_new(members, "session", json_string(name.text)))
+		json_decref(TAKE(members, NULL));
+	return trigger_ask(daemon, &trigger->owner, command, members, error);
 }
 
 static bool configure(struct daemon *daemon, const struct trigger *trigger, const char *command,
@@ -75,13 +87,36 @@ bool feed_open(struct daemon *daemon, struct trigger *trigger, json_t *warnings,
 	return false;
 }
 
-json_t *feed_describe(struct daemon *daemon, const struct client *client, uid_t owner,
-		      const char *trigger)
+json_t *feed_review(struct request *request, uid_t owner, const char *trigger)
 {
-	const struct client itself = { client->credentials, -1 };
+	const struct client itself = { request->client->credentials, -1 };
+	const struct feed_name name = feed_name(owner, trigger);
+	AUTO_JSON json_t *reply = NULL;
 	struct error error;
 
-	return ask(daemon, &itself, owner, trigger, "describe", json_object(), &error);
+	UNLOCKED(request->daemon,
+		 reply = trigger_ask(request->daemon, &itself, "describe",
+				     json_pack("{ss}", "session", name.text), &error));
+
+	const struct session *session = daemon_session(request->daemon, name.text);
+	const json_t *summary = json_object_get(reply, "summary");
+	const json_t *channel = json_array_get(json_object_get(summary, "channels"), 0);
+	if (!session || !channel)
+		return NULL;
+
+	const bool has_events =
+		member_number(channel, "recorded") || member_number(channel, "lost");
+	json_t *warnings = json_object_get(reply, "warnings"), *warning;
+	size_t i;
+
+	explain_rules(warnings, session, &has_events);
+	/* Those about loss recommend options of channels, which a trigger lacks. */
+	json_array_foreach(warnings, i, warning)
+		if (!strstr(json_string_value(warning), " discarded in channel " CHANNEL " "))
+			warn_user(request->warnings, "Trigger %s: %s", trigger,
+				  json_string_value(warning));
+	return json_pack("{sO sO}", "lost", json_object_get(channel, "lost"), "lost_by_cause",
+			 json_object_get(channel, "lost_by_cause"));
 }
 
 void feed_close(struct daemon *daemon, const struct trigger *trigger)
