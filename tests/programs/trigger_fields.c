@@ -20,7 +20,7 @@ int main(int count, char **words)
 	FURROW_TRACE(app, error, 1);
 	FURROW_TRACE(app, warning, 2);
 	FURROW_TRACE(app, info, 3);
-	FURROW_TRACE(all, fields, -5, UINT64_MAX, 0.5F, INFINITY, 2, count > 1 ? words[1] : "", pair,
-		     list, 3, "abcdef", 3);
+	FURROW_TRACE(all, fields, -5, UINT64_MAX, 0.5F, INFINITY, 2, count > 1 ? words[1] : "",
+		     pair, list, 3, "abcdef", 3);
 	return 0;
 }

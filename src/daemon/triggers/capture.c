@@ -83,7 +83,7 @@ static json_t *real_of(uint64_t bits, size_t size)
 
 static json_t *number_of(const struct furrow_field *field, uint64_t bits)
 {
-	const unsigned unused = 64 - 8 * field->size;
+	const unsigned unused = (64 - 8U * field->size) % 64;
 
 	if (field->type == FURROW_TYPE_FLOAT)
 		return real_of(bits, field->size);

@@ -62,6 +62,19 @@ static bool add_contexts(struct daemon *daemon, const struct trigger *trigger, j
 			 warnings, error);
 }
 
+/* So that `feed_review` can say what the rule has met. */
+static void survey_programs(struct daemon *daemon, const struct trigger *trigger)
+{
+	const struct feed_name name = feed_name(trigger->owner.credentials.uid, trigger->name);
+
+	pthread_mutex_lock(&daemon->lock);
+
+	struct session *session = daemon_session(daemon, name.text);
+	if (session)
+		diagnosis_watch(&session->diagnosis);
+	pthread_mutex_unlock(&daemon->lock);
+}
+
 bool feed_open(struct daemon *daemon, struct trigger *trigger, json_t *warnings,
 	       struct error *error)
 {
@@ -81,8 +94,10 @@ bool feed_open(struct daemon *daemon, struct trigger *trigger, json_t *warnings,
 	    configure(daemon, trigger, "enable-event", json_deep_copy(trigger->condition.members),
 		      warnings, error) &&
 	    add_contexts(daemon, trigger, warnings, error) &&
-	    configure(daemon, trigger, "start", json_object(), warnings, error))
+	    configure(daemon, trigger, "start", json_object(), warnings, error)) {
+		survey_programs(daemon, trigger);
 		return true;
+	}
 	feed_close(daemon, trigger);
 	return false;
 }
