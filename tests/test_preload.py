@@ -11,7 +11,7 @@ import pytest
 
 from support import OTHER_UID, read_trace
 
-INSTRUMENTED = ["-D_GNU_SOURCE", "-finstrument-functions"]
+INSTRUMENTED = ["-finstrument-functions"]
 EVERYTHING = ["--functions", "--malloc", "--locks"]
 ENTRY = "lttng_ust_cyg_profile:func_entry"
 
@@ -28,7 +28,7 @@ def plugin(build):
 
 @pytest.fixture
 def libc_user(build):
-    return build("preload_libc.c", package=None, flags=["-D_GNU_SOURCE", "-fno-builtin"])
+    return build("preload_libc.c", package=None, flags=["-fno-builtin"])
 
 
 @pytest.fixture
@@ -196,7 +196,7 @@ def test_a_moved_installation_preloads_and_keeps_the_users_libraries(sandbox, in
 
 def test_a_program_built_with_address_sanitizer_is_recorded(sandbox, build):
     program = build("preload_libc.c", package=None,
-                    flags=["-D_GNU_SOURCE", "-fno-builtin", "-fsanitize=address"])
+                    flags=["-fno-builtin", "-fsanitize=address"])
     record(sandbox, "--malloc", program)
     assert read_trace(sandbox.output).values("size", "lttng_ust_libc:malloc").count(1001) == 1
 

@@ -28,7 +28,7 @@ struct request {
 	const void *caller;
 	int flags;
 	bool names_namespace;
-	Lmid_t namespace;
+	Lmid_t nsid;
 };
 
 static struct {
@@ -47,7 +47,7 @@ static void record_open(const struct image *image, const void *context)
 	const bool has_id = image->build_id_size, has_link = *image->debug_file;
 
 	if (request->names_namespace)
-		RECORD(dlmopen, request->caller, image->base, image->size, request->namespace,
+		RECORD(dlmopen, request->caller, image->base, image->size, request->nsid,
 		       request->flags, image->path, has_id, has_link);
 	else
 		RECORD(dlopen, request->caller, image->base, image->size, request->flags,
@@ -87,14 +87,14 @@ static void catch_up(void)
 }
 
 static OUT_OF_LINE void expect(const char *file, const void *caller, int flags,
-			       bool names_namespace, Lmid_t namespace)
+			       bool names_namespace, Lmid_t nsid)
 {
 	catch_up();
-	pending = (struct request){ caller, flags, names_namespace, namespace };
+	pending = (struct request){ caller, flags, names_namespace, nsid };
 	*pending_name = '\0';
 	strncat(pending_name, file ? basename(file) : "", sizeof(pending_name) - 1);
 	/* A library that is there already runs no constructors. */
-	if (namespace == LM_ID_BASE)
+	if (nsid == LM_ID_BASE)
 		catch_up();
 	else
 		*pending_name = '\0';
@@ -108,14 +108,14 @@ static uintptr_t address_in(void *handle)
 }
 
 static OUT_OF_LINE void *open_here(const char *file, const void *caller, int flags,
-				   bool names_namespace, Lmid_t namespace)
+				   bool names_namespace, Lmid_t nsid)
 {
-	const struct request request = { caller, flags, names_namespace, namespace };
+	const struct request request = { caller, flags, names_namespace, nsid };
 
-	expect(NULL, caller, flags, names_namespace, namespace);
+	expect(NULL, caller, flags, names_namespace, nsid);
 
 	void *handle =
-		names_namespace ? NEXT(dlmopen)(namespace, file, flags) : NEXT(dlopen)(file, flags);
+		names_namespace ? NEXT(dlmopen)(nsid, file, flags) : NEXT(dlopen)(file, flags);
 	if (handle)
 		announce(&request, address_in(handle));
 	return handle;
@@ -126,20 +126,20 @@ static bool depends_on_caller(const char *file)
 	return !file || !strchr(file, '/') || strchr(file, '$');
 }
 
-FURROW_EXPORT void *dlopen(const char *file, int flags)
+FURROW_EXPORT void *dlopen(const char *file, int mode)
 {
 	if (!depends_on_caller(file))
-		return open_here(file, CALLER, flags, false, LM_ID_BASE);
-	expect(file, CALLER, flags, false, LM_ID_BASE);
-	return NEXT(dlopen)(file, flags);
+		return open_here(file, CALLER, mode, false, LM_ID_BASE);
+	expect(file, CALLER, mode, false, LM_ID_BASE);
+	return NEXT(dlopen)(file, mode);
 }
 
-FURROW_EXPORT void *dlmopen(Lmid_t namespace, const char *file, int flags)
+FURROW_EXPORT void *dlmopen(Lmid_t nsid, const char *file, int mode)
 {
 	if (!depends_on_caller(file))
-		return open_here(file, CALLER, flags, true, namespace);
-	expect(file, CALLER, flags, true, namespace);
-	return NEXT(dlmopen)(namespace, file, flags);
+		return open_here(file, CALLER, mode, true, nsid);
+	expect(file, CALLER, mode, true, nsid);
+	return NEXT(dlmopen)(nsid, file, mode);
 }
 
 FURROW_EXPORT int dlclose(void *handle)

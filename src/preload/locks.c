@@ -45,19 +45,19 @@ FURROW_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 	return status;
 }
 
-FURROW_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+FURROW_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *abstime)
 {
 	NOTE(request, mutex);
-	const int status = NEXT(pthread_mutex_timedlock)(mutex, deadline);
+	const int status = NEXT(pthread_mutex_timedlock)(mutex, abstime);
 	NOTE(acquire, mutex, status);
 	return status;
 }
 
-FURROW_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
-					  const struct timespec *deadline)
+FURROW_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
+					  const struct timespec *abstime)
 {
 	NOTE(request, mutex);
-	const int status = NEXT(pthread_mutex_clocklock)(mutex, clock, deadline);
+	const int status = NEXT(pthread_mutex_clocklock)(mutex, clockid, abstime);
 	NOTE(acquire, mutex, status);
 	return status;
 }

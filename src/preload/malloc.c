@@ -89,9 +89,9 @@ FURROW_EXPORT void *malloc(size_t size)
 	ALLOCATE(FORWARD(malloc, size), malloc, size);
 }
 
-FURROW_EXPORT void *calloc(size_t count, size_t size)
+FURROW_EXPORT void *calloc(size_t nmemb, size_t size)
 {
-	ALLOCATE(FORWARD(calloc, count, size), calloc, count, size);
+	ALLOCATE(FORWARD(calloc, nmemb, size), calloc, nmemb, size);
 }
 
 FURROW_EXPORT void *memalign(size_t alignment, size_t size)
@@ -116,12 +116,12 @@ FURROW_EXPORT void *pvalloc(size_t size)
 	ALLOCATE(FORWARD(pvalloc, size), memalign, page, round_up(size, page));
 }
 
-FURROW_EXPORT int posix_memalign(void **out, size_t alignment, size_t size)
+FURROW_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	const int result = FORWARD(posix_memalign, out, alignment, size);
+	const int result = FORWARD(posix_memalign, memptr, alignment, size);
 
 	if (IS_ON(posix_memalign) && !depth) {
-		const void *block = result ? NULL : *out;
+		const void *block = result ? NULL : *memptr;
 
 		moving_await(block);
 		RECORD(posix_memalign, CALLER, block, alignment, size, result);
@@ -129,48 +129,48 @@ FURROW_EXPORT int posix_memalign(void **out, size_t alignment, size_t size)
 	return result;
 }
 
-static void *finish_move(const void *caller, const void *old, size_t size, void *block)
+static void *finish_move(const void *caller, const void *ptr, size_t size, void *block)
 {
-	if (block != old)
+	if (block != ptr)
 		moving_await(block);
-	RECORD(realloc, caller, (uintptr_t)old, size, block);
-	moving_end(old);
+	RECORD(realloc, caller, (uintptr_t)ptr, size, block);
+	moving_end(ptr);
 	return block;
 }
 
-FURROW_EXPORT void *realloc(void *old, size_t size)
+FURROW_EXPORT void *realloc(void *ptr, size_t size)
 {
 	if (!IS_ON(realloc) || depth)
-		return FORWARD(realloc, old, size);
-	moving_begin(old);
-	return finish_move(CALLER, old, size, FORWARD(realloc, old, size));
+		return FORWARD(realloc, ptr, size);
+	moving_begin(ptr);
+	return finish_move(CALLER, ptr, size, FORWARD(realloc, ptr, size));
 }
 
-FURROW_EXPORT void *reallocarray(void *old, size_t count, size_t size)
+FURROW_EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
 {
 	size_t total;
 
 	if (!IS_ON(realloc) || depth)
-		return FORWARD(reallocarray, old, count, size);
-	if (__builtin_mul_overflow(count, size, &total))
+		return FORWARD(reallocarray, ptr, nmemb, size);
+	if (__builtin_mul_overflow(nmemb, size, &total))
 		total = SIZE_MAX;
-	moving_begin(old);
-	return finish_move(CALLER, old, total, FORWARD(reallocarray, old, count, size));
+	moving_begin(ptr);
+	return finish_move(CALLER, ptr, total, FORWARD(reallocarray, ptr, nmemb, size));
 }
 
-FURROW_EXPORT void free(void *block)
+FURROW_EXPORT void free(void *ptr)
 {
 	if (!depth)
-		RECORD(free, CALLER, block);
-	if (block)
-		FORWARD(free, block);
+		RECORD(free, CALLER, ptr);
+	if (ptr)
+		FORWARD(free, ptr);
 }
 
 /* libfurrow allocates nothing itself, but the C library does for its thread. */
-FURROW_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-				 void *(*run)(void *), void *argument)
+FURROW_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
+				 void *(*start_routine)(void *), void *arg)
 {
 	if (is_in_tracer(CALLER))
-		return FORWARD(pthread_create, thread, attributes, run, argument);
-	return ANY_NEXT(pthread_create)(thread, attributes, run, argument);
+		return FORWARD(pthread_create, thread, attr, start_routine, arg);
+	return ANY_NEXT(pthread_create)(thread, attr, start_routine, arg);
 }

@@ -7,6 +7,7 @@
  *	close		unload the last library
  *	storm=LIBRARY	fork while other threads load it and walk the list of libraries
  */
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
@@ -86,7 +87,7 @@ static int step(char *word)
 	case 'v':
 		return !((int (*)(const char *))dlsym(library, "plugin_open"))(value);
 	case 'c':
-		return dlclose(library);
+		return !library || dlclose(library);
 	default:
 		return storm(value);
 	}

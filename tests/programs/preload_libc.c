@@ -1,5 +1,6 @@
 /* Has no tracepoints. Uses the allocator and mutexes: once each, or with "race" from four threads.
  */
+#define _GNU_SOURCE
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
