@@ -6,6 +6,7 @@
  * before the new library's constructors.
  */
 #include <link.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "preload/libraries.h"
@@ -91,13 +92,11 @@ static OUT_OF_LINE void expect(const char *file, const void *caller, int flags,
 {
 	catch_up();
 	pending = (struct request){ caller, flags, names_namespace, nsid };
-	*pending_name = '\0';
-	strncat(pending_name, file ? basename(file) : "", sizeof(pending_name) - 1);
+	snprintf(pending_name, sizeof(pending_name), "%s",
+		 file && nsid == LM_ID_BASE ? basename(file) : "");
 	/* A library that is there already runs no constructors. */
-	if (nsid == LM_ID_BASE)
+	if (*pending_name)
 		catch_up();
-	else
-		*pending_name = '\0';
 }
 
 static uintptr_t address_in(void *handle)
