@@ -202,6 +202,28 @@ static bool make(struct job *job)
 	return made;
 }
 
+/* Its last warnings may tell of lost events, and must not pass for the new session's. */
+static bool end_old(const struct job *job)
+{
+	AUTO_JSON json_t *warnings = json_array();
+	struct job ending = *job;
+	const json_t *warning;
+	size_t i;
+
+	ending.warnings = warnings;
+	if (!warnings)
+		return fail_memory(job->error);
+	if (!request(&ending, "destroy", "{}"))
+		return false;
+	json_array_foreach(warnings, i, warning)
+		if (json_is_string(warning))
+			json_array_append_new(
+				job->warnings,
+				json_sprintf("About the session that was replaced: %s",
+					     json_string_value(warning)));
+	return true;
+}
+
 static bool replace(struct job *job, const json_t *old)
 {
 	struct job trial = quietly(job, job->error);
@@ -215,7 +237,7 @@ static bool replace(struct job *job, const json_t *old)
 		job->place = trial.place;
 		return false;
 	}
-	if (!request(job, "destroy", "{}"))
+	if (!end_old(job))
 		return false;
 	if (make(job))
 		return true;

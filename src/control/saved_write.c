@@ -257,7 +257,8 @@ static void put_output(struct writer *writer, const json_t *session)
 {
 	const json_t *output = json_object_get(session, "snapshot_output");
 
-	if (!member_flag(session, "snapshot")) {
+	/* For no output LTTng writes an empty path, which it then cannot load. */
+	if (!member_flag(session, "snapshot") && *member_text(session, "output")) {
 		begin(writer, "output");
 		put_destination(writer, member_text(session, "output"));
 		end(writer, 1);

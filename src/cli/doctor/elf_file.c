@@ -61,23 +61,47 @@ static bool read_dynamic(const struct image *image, const Elf64_Phdr *table, uns
 	return entry->d_tag != DT_NULL;
 }
 
+/* An address that is not in the file gives an offset that cannot be read. */
+static uint64_t offset_of(const struct image *image, uint64_t address)
+{
+	for (unsigned i = 0; i < image->count; i++) {
+		const Elf64_Phdr *segment = &image->segments[i];
+
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return segment->p_offset + (address - segment->p_vaddr);
+	}
+	return INT64_MAX;
+}
+
 static bool read_string(const struct image *image, uint64_t address, struct buffer *out)
 {
 	char text[MAX_STRING];
+	const ssize_t size = pread(image->fd, text, sizeof(text), (off_t)offset_of(image, address));
 
-	for (unsigned i = 0; i < image->count; i++) {
-		const Elf64_Phdr *segment = &image->segments[i];
-		const uint64_t within = address - segment->p_vaddr;
+	if (size <= 0 || !memchr(text, '\0', (size_t)size))
+		return false;
+	buffer_append(out, text, strlen(text) + 1);
+	return !out->failed;
+}
 
-		if (segment->p_type != PT_LOAD || within >= segment->p_filesz)
-			continue;
+/*
+ * Looks for a string, which outlasts `strip` as a symbol does not. The dot that ends a mark stands
+ * for the terminator, so that this program does not match itself.
+ */
+static bool holds(int fd, uint64_t start, uint64_t size, const char *mark)
+{
+	const size_t length = strlen(mark);
+	char part[65536], wanted[LONGEST_MARK] = "";
 
-		const ssize_t size = pread(image->fd, text, sizeof(text),
-					   (off_t)((segment->p_offset + within) & INT64_MAX));
-		if (size <= 0 || !memchr(text, '\0', (size_t)size))
-			return false;
-		buffer_append(out, text, strlen(text) + 1);
-		return !out->failed;
+	memcpy(wanted, mark, length - 1);
+	for (uint64_t at = 0; at < SMALLER(size, MAX_SCANNED); at += sizeof(part) - LONGEST_MARK) {
+		const ssize_t count =
+			pread(fd, part, SMALLER(sizeof(part), size - at), (off_t)(start + at));
+
+		if (count <= 0)
+			break;
+		if (memmem(part, (size_t)count, wanted, length))
+			return true;
 	}
 	return false;
 }
@@ -85,12 +109,17 @@ static bool read_string(const struct image *image, uint64_t address, struct buff
 static bool read_dependencies(struct elf_file *elf, const struct image *image,
 			      const Elf64_Phdr *table)
 {
-	uint64_t strings = 0;
+	uint64_t strings = 0, size = 0;
 	Elf64_Dyn entry;
 
-	for (unsigned i = 0; read_dynamic(image, table, i, &entry); i++)
+	for (unsigned i = 0; read_dynamic(image, table, i, &entry); i++) {
 		if (entry.d_tag == DT_STRTAB)
 			strings = entry.d_un.d_ptr;
+		if (entry.d_tag == DT_STRSZ)
+			size = entry.d_un.d_val;
+	}
+	if (holds(image->fd, offset_of(image, strings), size, "__cyg_profile_func_enter."))
+		elf->traits |= ELF_CALLS_PROFILER;
 	for (unsigned i = 0; read_dynamic(image, table, i, &entry); i++) {
 		struct buffer *out = entry.d_tag == DT_NEEDED	 ? &elf->needed
 				     : entry.d_tag == DT_RPATH	 ? &elf->rpath
@@ -102,31 +131,6 @@ static bool read_dependencies(struct elf_file *elf, const struct image *image,
 			return false;
 	}
 	return true;
-}
-
-/* Looks for whole strings, which outlast `strip` as symbols do not. */
-static unsigned scan(int fd, uint64_t size)
-{
-	/* The dot stands for the terminator, so that this program does not match itself. */
-	static const char *const marks[] = { "FURROW_THREAD.", "FURROW_RECORD.",
-					     "liblttng-ust-tracepoint.so.1.",
-					     "__cyg_profile_func_enter." };
-	bool found[COUNT_OF(marks)] = { false };
-	char part[65536];
-
-	for (uint64_t at = 0; at < SMALLER(size, MAX_SCANNED); at += sizeof(part) - LONGEST_MARK) {
-		const ssize_t count = pread(fd, part, sizeof(part), (off_t)at);
-
-		for (size_t i = 0; count > 0 && i < COUNT_OF(marks); i++) {
-			const size_t length = strlen(marks[i]);
-			char mark[LONGEST_MARK] = "";
-
-			memcpy(mark, marks[i], length - 1);
-			found[i] = found[i] || memmem(part, (size_t)count, mark, length);
-		}
-	}
-	return (found[0] && found[1] ? ELF_HOLDS_FURROW : 0) | (found[2] ? ELF_OPENS_LTTNG : 0) |
-	       (found[3] ? ELF_CALLS_PROFILER : 0);
 }
 
 static bool read_segments(struct elf_file *elf, struct image *image, uint64_t table)
@@ -151,7 +155,11 @@ static bool read_segments(struct elf_file *elf, struct image *image, uint64_t ta
 			return false;
 		loaded = LARGER(loaded, segment->p_offset + segment->p_filesz);
 	}
-	elf->traits = scan(image->fd, loaded);
+	if (holds(image->fd, 0, loaded, "FURROW_THREAD.") &&
+	    holds(image->fd, 0, loaded, "FURROW_RECORD."))
+		elf->traits |= ELF_HOLDS_FURROW;
+	if (holds(image->fd, 0, loaded, "liblttng-ust-tracepoint.so.1."))
+		elf->traits |= ELF_OPENS_LTTNG;
 	return !dynamic || read_dependencies(elf, image, dynamic);
 }
 

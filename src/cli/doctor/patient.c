@@ -10,6 +10,7 @@
 #include "base/util.h"
 
 #define MAX_FILE (256 * MIB)
+#define STATE_DUMP "lttng_ust_statedump:"
 
 struct proc_path {
 	char text[PATH_MAX + 32];
@@ -194,8 +195,12 @@ static void read_classes(struct process_report *report, const char *at, size_t l
 			return;
 		if (!class_decode(&class, at, size))
 			continue;
-		buffer_append(&report->classes, &class, sizeof(class));
-		if (report->classes.failed)
+
+		/* Every process has these, so they say nothing about it. */
+		const bool own = strncmp(class.name, STATE_DUMP, strlen(STATE_DUMP)) != 0;
+		if (own)
+			buffer_append(&report->classes, &class, sizeof(class));
+		if (!own || report->classes.failed)
 			class_description_free(&class);
 	}
 }
