@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 
-from support import OTHER_UID, read_trace, wait_until
+from support import OTHER_UID, read_line, read_trace, wait_until
 
 STAMP = r"\d{8}-\d{6}"
 
@@ -247,6 +247,17 @@ def test_the_document_of_a_recording_stays_out_of_the_programs_output(sandbox):
     whole = json.loads(result.stderr)
     assert whole["status"] == 3 and whole["results"][0]["summary"]["lost"] == 0
     assert "{" not in sandbox.furrow("record", "-o", "b", "true", "--json").stderr
+
+
+def test_watch_prints_an_object_on_each_line_as_it_comes(tracer):
+    tracer.start_session()
+    tracer.furrow("add-trigger", "--name=t", "--condition=session-rotation-completed",
+                  "--session=test", "--action=notify")
+    watcher = tracer.spawn("furrow", "watch", "--json", stderr=subprocess.PIPE)
+    assert watcher.stderr.readline().startswith("Watching ")
+    for _ in range(2):
+        tracer.furrow("rotate")
+        assert json.loads(read_line(watcher))["trigger"] == "t"
 
 
 # The daemon
