@@ -11,7 +11,8 @@ import pytest
 
 from support import OTHER_UID, read_trace
 
-INSTRUMENTED = ["-finstrument-functions"]
+# babeltrace2 cannot name a function that the optimiser has split in two.
+INSTRUMENTED = ["-O1", "-finstrument-functions"]
 EVERYTHING = ["--functions", "--malloc", "--locks"]
 ENTRY = "lttng_ust_cyg_profile:func_entry"
 
@@ -205,6 +206,10 @@ def test_a_program_without_instrumentation_is_named(sandbox, libc_user):
     for options in (["--functions"], EVERYTHING):
         report = sandbox.furrow("record", *options, libc_user).stderr
         assert re.search(f"Warning: .*{libc_user} .*not built with -finstrument-functions", report)
+
+
+def test_a_trace_with_only_symbols_is_explained(sandbox, calls):
+    assert "made none of the calls" in record(sandbox, "--locks", calls).stderr
 
 
 def test_a_wrapper_is_not_blamed_for_an_instrumented_child(sandbox, calls, unsanitized):

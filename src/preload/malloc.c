@@ -27,7 +27,7 @@ static struct {
 	void *(*realloc)(void *, size_t), *(*reallocarray)(void *, size_t, size_t);
 	int (*posix_memalign)(void **, size_t, size_t);
 	void (*free)(void *);
-	__typeof__(pthread_create) *pthread_create;
+	int (*pthread_setcancelstate)(int, int *);
 } next;
 
 /* Above zero, calls come from the allocator itself or on behalf of libfurrow. */
@@ -51,7 +51,7 @@ static void prepare(void)
 	FIND_NEXT(valloc);
 	FIND_NEXT(pvalloc);
 	FIND_NEXT(posix_memalign);
-	FIND_NEXT(pthread_create);
+	FIND_NEXT(pthread_setcancelstate);
 	errno = saved_errno;
 }
 
@@ -166,11 +166,13 @@ FURROW_EXPORT void free(void *ptr)
 		FORWARD(free, ptr);
 }
 
-/* libfurrow allocates nothing itself, but the C library does for its thread. */
-FURROW_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
-				 void *(*start_routine)(void *), void *arg)
+/*
+ * The C library allocates for libfurrow, as when it starts a thread. That happens under libfurrow's
+ * lock, whose holder saves its cancellation state before, and puts it back after.
+ */
+FURROW_EXPORT int pthread_setcancelstate(int state, int *oldstate)
 {
 	if (is_in_tracer(CALLER))
-		return FORWARD(pthread_create, thread, attr, start_routine, arg);
-	return ANY_NEXT(pthread_create)(thread, attr, start_routine, arg);
+		depth = oldstate ? depth + 1 : depth - 1;
+	return ANY_NEXT(pthread_setcancelstate)(state, oldstate);
 }

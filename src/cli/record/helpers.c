@@ -133,6 +133,10 @@ void helpers_explain(unsigned chosen, const char *command, bool empty)
 				"-finstrument-functions.",
 				command);
 	}
+	if (empty && (!(chosen & HELPER_BIT(HELPER_FUNCTIONS)) || executable.calls_function_hooks))
+		say_warning("The trace only describes the program: %s made none of the calls that "
+			    "were to be recorded.",
+			    command);
 	if (chosen & HELPER_BIT(HELPER_MALLOC) && executable.defines_malloc)
 		say_warning("%s has a malloc of its own, whose calls may be missing.", command);
 }
