@@ -73,7 +73,7 @@ bool context_plan_add(struct context_plan **link, const char *name)
 
 	memcpy(plan->names[plan->count], field_name, sizeof(field_name));
 	/* A raw counter's name lies in a state, which routes may outlive. */
-	if (type.field.name == name && !context_find(name))
+	if (!context_find(name))
 		type.field.name = plan->names[plan->count];
 	plan->steps[plan->count++].type = type;
 	plan->sources |= context_bit(type.source);
