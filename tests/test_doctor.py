@@ -249,8 +249,9 @@ def test_files_that_are_no_programs_get_a_verdict(sandbox, traced):
     os.mkfifo(sandbox.home / "pipe")
     (sandbox.home / "text").write_text("hello")
     (sandbox.home / "short").write_bytes(traced.read_bytes()[:1000])
-    for name, reason in [("pipe", "not a regular file"), ("text", "neither"), ("short", "truncated"),
-                         ("absent", "not found"), ("./absent", "No such file")]:
+    for name, reason in [("pipe", "not a regular file"), ("text", "neither"),
+                         ("short", "truncated"), ("absent", "not found"),
+                         ("./absent", "No such file")]:
         assert reason in doctor(sandbox, name, status=1)["binary"]
 
     dice = random.Random(1)

@@ -130,11 +130,16 @@ def test_files_pass_between_lttng_and_furrow_in_both_directions(tracer, debian_l
     tracer.furrow("load", f"--input-path={folder / 'theirs'}")
     assert unordered(settings(tracer)) == unordered(wanted)
 
-    lttng.furrow("load", f"--input-path={folder / 'ours'}")
-    lttng.furrow("save", f"--output-path={folder / 'again'}")
+    def as_lttng_loads(path):
+        lttng.furrow("load", f"--input-path={path}")
+        lttng.furrow("save", "--force", f"--output-path={folder / 'again'}")
+        lttng.furrow("destroy", "--all")
+        return outline(ElementTree.parse(folder / "again" / path.name).getroot())
+
     for name in ("disk.lttng", "ring.lttng"):
-        assert outline(ElementTree.parse(folder / "again" / name).getroot()) == outline(
-            ElementTree.parse(folder / "theirs" / name).getroot())
+        assert as_lttng_loads(folder / "ours" / name) == as_lttng_loads(folder / "theirs" / name)
+    # LTTng cannot load its own file of a session without output.
+    lttng.furrow("load", f"--input-path={folder / 'ours'}")
 
 
 def test_counters_ids_and_account_names_are_read_as_lttng_writes_them(tracer, debian_lttng):
