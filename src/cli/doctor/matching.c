@@ -74,7 +74,7 @@ static enum reach reach_of(const json_t *channel, const json_t *rule,
 
 static struct match best_match(const json_t *session, const struct class_description *class)
 {
-	struct match best = { REACH_NONE };
+	struct match best = { .reach = REACH_NONE };
 	const json_t *channel, *rule;
 	size_t i, j;
 
@@ -213,7 +213,7 @@ static bool match_session(struct exam *exam, const json_t *session, const struct
 			  const struct process_report *report)
 {
 	const char *name = member_text(session, "name");
-	struct match best = { REACH_NONE };
+	struct match best = { .reach = REACH_NONE };
 	size_t recorded = 0;
 
 	check_helpers(exam, session, report);
