@@ -27,10 +27,6 @@ def functions(program, addresses):
             if start < address <= start + size]
 
 
-def warnings_of(tracer):
-    return tracer.furrow("stop").stderr
-
-
 def test_contexts_have_the_values_of_each_thread_and_child(tracer, values, write_path, reader):
     tracer.start_session(events="test:*", contexts=[
         "cpu_id", "vuid", "pthread_id", "vtid", "ip", "vegid", "procname", "vpid",
@@ -114,14 +110,12 @@ def test_counters_end_with_their_thread_and_stay_out_of_children(tracer, writer,
 
 
 def test_a_counter_that_cannot_be_opened_is_reported(tracer, writer):
-    name = "perf:thread:raw:r110:my-event"
-    tracer.start_session(events="test:*", contexts=[name])
+    tracer.start_session(events="test:*", contexts=["perf:thread:raw:r110:my-event"])
     # With no descriptor to spare, no machine can open it.
     puppet = Puppet(tracer, writer, "-i")
     tracer.run("prlimit", f"--pid={puppet.pid}", "--nofile=3")
     puppet.order(3)
-    assert f"cannot open the counter {name}" in warnings_of(tracer).replace(
-        "perf_thread_raw_r110_my_event", name)
+    assert "cannot open the counter perf_thread_raw_r110_my_event" in tracer.furrow("stop").stderr
     assert tracer.finish().values("perf_thread_raw_r110_my_event") == [0, 0, 0]
 
 

@@ -118,10 +118,18 @@ static bool load_state(struct daemon *daemon, int rundir, bool *changed)
 	return true;
 }
 
+static struct state_cursor items_of(const struct daemon *daemon)
+{
+	struct state_cursor cursor = { 0 };
+
+	if (daemon->state)
+		state_begin(&cursor, daemon->state, daemon->state_size);
+	return cursor;
+}
+
 static bool read_one(struct daemon *daemon, bool threaded)
 {
 	struct presence *presence = &daemon->presence;
-	struct state_cursor cursor = { 0 };
 	bool changed = false;
 	struct error error;
 	AUTO_CLOSE int rundir = rundir_open(presence->path, daemon->create, &error);
@@ -135,7 +143,8 @@ static bool read_one(struct daemon *daemon, bool threaded)
 					  (thread_has_rseq() ? 0 : PROCESS_NO_RSEQ));
 
 	if (rundir >= 0 && load_state(daemon, rundir, &changed)) {
-		if (changed)
+		/* The daemon reads the report after it has published a stop. */
+		if (changed && !sinks_would_stop(presence, items_of(daemon)))
 			presence_clear_report(presence);
 	} else if (daemon->reached) {
 		/* After chroot or setuid it keeps the sessions that it is in, until they end. */
@@ -145,11 +154,8 @@ static bool read_one(struct daemon *daemon, bool threaded)
 		changed = true;
 	}
 	daemon->create = daemon->create && !daemon->reached;
-	if (TAKE(daemon->inherited, false) || changed) {
-		if (daemon->state)
-			state_begin(&cursor, daemon->state, daemon->state_size);
-		changed |= sinks_apply(presence, cursor, !threaded);
-	}
+	if (TAKE(daemon->inherited, false) || changed)
+		changed |= sinks_apply(presence, items_of(daemon), !threaded);
 	return changed;
 }
 

@@ -66,6 +66,7 @@ static struct sink *find_or_add(struct presence *presence, const struct state_se
 	snprintf(sink->folder, size, "%s/" RUNDIR_SESSIONS "/%s", presence->path,
 		 id_name(session->id).text);
 	sink->presence = presence;
+	sink->session = session->id;
 	sink->channel = *channel;
 	sink->blocking_timeout_us = may_block ? channel->blocking_timeout_us : 0;
 	sink->garbage = (struct garbage){ .memory = sink, .release = release };
@@ -141,6 +142,27 @@ bool sinks_apply(struct presence *presence, struct state_cursor state, bool join
 			changed = true;
 		}
 	return changed;
+}
+
+static bool is_active(struct state_cursor state, uint64_t id)
+{
+	enum state_tag tag;
+
+	for (const struct state_session *session; (session = state_next(&state, &tag));)
+		if (tag == STATE_SESSION && session->id == id)
+			return session->active;
+	return false;
+}
+
+bool sinks_would_stop(const struct presence *presence, struct state_cursor state)
+{
+	uint64_t checked = 0;
+
+	LIST_FOR_EACH(sink, sinks)
+		if (sink->presence == presence && sink->joined &&
+		    TAKE(checked, sink->session) != sink->session && !is_active(state, checked))
+			return true;
+	return false;
 }
 
 void sinks_retire(void)

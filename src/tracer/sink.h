@@ -21,6 +21,7 @@ struct stall {
 struct sink {
 	struct sink *next;
 	struct presence *presence;
+	uint64_t session;
 	struct state_channel channel;
 	uint64_t blocking_timeout_us; /* Zero if this process may not block. */
 	bool disowned;		      /* Its rings are those of the parent process. */
@@ -61,6 +62,9 @@ void sinks_after_fork(void);
  * any sink began or ceased to record.
  */
 bool sinks_apply(struct presence *presence, struct state_cursor state, bool join_stopped);
+
+/* Whether the state stops a session that this process is recording to. */
+bool sinks_would_stop(const struct presence *presence, struct state_cursor state);
 
 /* Frees, in time, the sinks that are no longer published. No route may lead to them any more. */
 void sinks_retire(void);
