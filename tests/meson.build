@@ -4,7 +4,7 @@ foreach name : ['class', 'clock_map', 'filter', 'glob', 'packer']
   test(name,
     executable('test_' + name, 'unit' / 'test_' + name + '.c',
       include_directories: includes,
-      link_with: [recording, rules],
+      link_with: [drain, rules],
       dependencies: cmocka,
       build_by_default: false),
     timeout: 120)

@@ -85,6 +85,11 @@ int os_open_directory(int parent, const char *name)
 	return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+int os_open_path(const char *path)
+{
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 int os_open_regular(int directory, const char *name, int flags)
 {
 	AUTO_CLOSE int fd =

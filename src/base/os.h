@@ -22,7 +22,9 @@ bool os_read_text(const char *path, char *text, size_t size);
 /* Replaces `name` in one step, by way of a dot-file that readers of traces pass over. */
 bool os_replace_file(int directory, const char *name, const void *data, size_t size, unsigned mode);
 
+/* Only the second follows a link in the last place. */
 int os_open_directory(int parent, const char *name);
+int os_open_path(const char *path);
 
 /* Opens a file that someone else may have planted: no link, no device, no waiting. */
 int os_open_regular(int directory, const char *name, int flags);

@@ -28,11 +28,13 @@ bool ctf_folder_init(struct ctf_folder *folder, struct ctf_folder *parent, const
 void ctf_folder_forget(struct ctf_folder *folder)
 {
 	free(TAKE(folder->path, NULL));
+	if (folder->note)
+		*folder->note = '\0';
 }
 
 void ctf_folder_free(struct ctf_folder *folder)
 {
-	ctf_folder_forget(folder);
+	free(TAKE(folder->path, NULL));
 	free(TAKE(folder->wanted, NULL));
 }
 
@@ -82,5 +84,7 @@ bool ctf_folder_make(struct ctf_folder *folder, struct error *error)
 		snprintf(path + length, sizeof(path) - length, ".%d", i);
 	}
 	folder->path = strdup(path);
+	if (folder->note && strlen(path) < PATH_MAX)
+		memcpy(folder->note, path, strlen(path) + 1);
 	return folder->path || fail_memory(error);
 }

@@ -11,6 +11,7 @@ struct ctf_folder {
 	struct ctf_folder *parent; /* If there is one, `wanted` is relative to it. */
 	char *wanted;
 	char *path; /* Null until it is made. */
+	char *note; /* Optional: PATH_MAX bytes that always have the path too, or nothing. */
 };
 
 /* `wanted` is a format. */

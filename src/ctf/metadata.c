@@ -237,6 +237,47 @@ struct ctf_date ctf_date(time_t time)
 	return date;
 }
 
+struct mark {
+	char text[80];
+};
+
+/* Tells this trace from any other that could be in its place. */
+static struct mark mark_of(const struct ctf_metadata *metadata)
+{
+	struct mark mark;
+
+	snprintf(mark.text, sizeof(mark.text),
+		 "\n\tfurrow_owner = \"%016" PRIx64 "-%" PRIu32 "-%" PRIx64 "\";\n",
+		 metadata->origin->session_id, metadata->owner.uid, metadata->owner.token);
+	return mark;
+}
+
+bool ctf_metadata_resume(struct ctf_metadata *metadata, const char *text)
+{
+	static const char uuid_key[] = "\n\tuuid = \"", stream_start[] = "\nstream {\n";
+	const char *digits = strstr(text, uuid_key), *stream = strstr(text, stream_start);
+	uint8_t uuid[sizeof(metadata->uuid)];
+
+	if (!digits || !strstr(text, mark_of(metadata).text))
+		return false;
+	digits += strlen(uuid_key);
+	for (size_t i = 0; i < sizeof(uuid); i++, digits += 2) {
+		digits += *digits == '-';
+		if (!isxdigit((unsigned char)digits[0]) || !isxdigit((unsigned char)digits[1]))
+			return false;
+		uuid[i] = (uint8_t)strtoul((char[]){ digits[0], digits[1], '\0' }, NULL, 16);
+	}
+	if (stream)
+		buffer_append(&metadata->declarations, stream + 1, strlen(stream + 1));
+	if (TAKE(metadata->declarations.failed, false))
+		return false;
+	memcpy(metadata->uuid, uuid, sizeof(uuid));
+	for (; stream; stream = strstr(stream + 1, stream_start))
+		metadata->stream_classes++;
+	metadata->inherited_stream_classes = metadata->stream_classes;
+	return true;
+}
+
 /* Analysers choose what to do by LTTng's name and version, so these name the dialect. */
 static void put_environment(struct buffer *text, const struct ctf_metadata *metadata)
 {
@@ -255,6 +296,7 @@ static void put_environment(struct buffer *text, const struct ctf_metadata *meta
 		      "\tarchitecture_bit_width = 64;\n",
 		      CTF_FORMAT_VERSION, owner->pid ? "pid" : "uid",
 		      owner->pid ? (uint32_t)owner->pid : owner->uid);
+	buffer_printf(text, "%s", mark_of(metadata).text + 1);
 	if (owner->pid) {
 		buffer_printf(text, "\tvpid = %" PRIu32 ";\n", (uint32_t)owner->pid);
 		put_entry(text, "procname", owner->process_name);

@@ -11,6 +11,7 @@
 
 /* What all traces of a session say about where they come from. */
 struct ctf_origin {
+	uint64_t session_id;
 	char session[256];
 	char hostname[256];
 	char boot_id[40];
@@ -22,6 +23,7 @@ struct ctf_origin {
 struct ctf_owner {
 	uint32_t uid;
 	int32_t pid; /* Zero for all of that user's processes. */
+	uint64_t token;
 	char process_name[16];
 };
 
@@ -32,6 +34,7 @@ struct ctf_metadata {
 	struct buffer declarations;
 	uint32_t revision;
 	uint32_t stream_classes;
+	uint32_t inherited_stream_classes;
 	uint32_t stream_instances; /* Each file gets its own, so that its counts start at zero. */
 };
 
@@ -57,6 +60,9 @@ void ctf_declare_fields(struct buffer *text, const struct furrow_field *fields, 
 /* `contexts` is from ctf_declare_fields(). */
 bool ctf_metadata_add_stream(struct ctf_metadata *metadata, const char *contexts, uint32_t *id);
 bool ctf_metadata_add_event(struct ctf_metadata *metadata, const struct ctf_event_class *event);
+
+/* Goes on from a metadata file, if it is of this session and owner. Nothing is declared yet. */
+bool ctf_metadata_resume(struct ctf_metadata *metadata, const char *text);
 
 /* Appends the whole metadata file. */
 void ctf_metadata_render(const struct ctf_metadata *metadata, struct buffer *text);

@@ -75,10 +75,15 @@ static bool open_file(struct ctf_packer *packer, struct error *error)
 
 	if (!ctf_trace_sync(stream->trace, error))
 		return false;
-	if (packer->fd >= 0)
+	if (packer->fd >= 0 && packer->announced)
 		return true;
 
 	const struct path path = path_of(stream);
+	if (packer->before_write)
+		packer->before_write(packer->context, path.text, stream->size);
+	packer->announced = true;
+	if (packer->fd >= 0)
+		return true;
 	if (!stream->size && !unlink(path.text) && stream->file_count &&
 	    stream->file_index >= stream->file_count)
 		packer->outcome.expired_files++;
@@ -355,6 +360,13 @@ void ctf_packer_set_cpu(struct ctf_packer *packer, uint32_t cpu)
 	write_large(packer);
 	close_packet(packer, false);
 	packer->cpu = cpu;
+}
+
+void ctf_packer_flush(struct ctf_packer *packer)
+{
+	ctf_packer_set_cpu(packer, packer->cpu);
+	flush(packer);
+	packer->announced = false;
 }
 
 void ctf_packer_skip_packets(struct ctf_packer *packer, uint64_t count)

@@ -51,6 +51,10 @@ struct ctf_packer {
 	uint32_t cpu;
 
 	uint64_t bytes; /* Written to all streams so far. */
+	/* Optional. Told of a file, and its size, before it is first changed after a flush. */
+	void (*before_write)(void *context, const char *path, uint64_t size);
+	void *context;
+	bool announced;
 	struct ctf_stream *stream;
 	int fd;
 	char *packet;
@@ -69,6 +73,9 @@ void ctf_packer_begin(struct ctf_packer *packer, struct ctf_stream *stream, uint
 
 /* With `settle`, a discard count that no packet has carried yet gets a packet of its own. */
 void ctf_packer_finish(struct ctf_packer *packer, bool settle);
+
+/* Writes all that has been added. */
+void ctf_packer_flush(struct ctf_packer *packer);
 
 void ctf_packer_set_cpu(struct ctf_packer *packer, uint32_t cpu);
 

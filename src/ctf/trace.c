@@ -1,12 +1,15 @@
 #include "ctf/trace.h"
 
 #include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "base/os.h"
 #include "base/util.h"
 
 enum {
-	METADATA_MODE = 0640
+	METADATA_MODE = 0640,
+	MAX_METADATA = 1 << 30,
 };
 
 bool ctf_trace_init(struct ctf_trace *trace, struct ctf_metadata *metadata,
@@ -45,4 +48,23 @@ void ctf_trace_forget(struct ctf_trace *trace)
 {
 	ctf_folder_forget(&trace->folder);
 	trace->revision = 0;
+}
+
+bool ctf_trace_resume(struct ctf_trace *trace, const char *path)
+{
+	AUTO_CLOSE int directory = os_open_directory(AT_FDCWD, path);
+	AUTO_CLOSE int fd = directory < 0 ? -1 : os_open_regular(directory, "metadata", O_RDONLY);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || status.st_size > MAX_METADATA)
+		return false;
+
+	AUTO_FREE char *text = calloc(1, (size_t)status.st_size + 1);
+	AUTO_FREE char *copy = strdup(path);
+	if (!text || !copy || pread(fd, text, (size_t)status.st_size, 0) != status.st_size ||
+	    !ctf_metadata_resume(trace->metadata, text))
+		return false;
+	trace->folder.path = TAKE(copy, NULL);
+	trace->revision = trace->metadata->revision;
+	return true;
 }

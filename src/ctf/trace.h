@@ -19,3 +19,6 @@ bool ctf_trace_sync(struct ctf_trace *trace, struct error *error);
 
 /* For when the folder has been moved or removed: the next sync starts a new trace. */
 void ctf_trace_forget(struct ctf_trace *trace);
+
+/* Goes on in the trace at `path`, if an earlier daemon made it for the same session and owner. */
+bool ctf_trace_resume(struct ctf_trace *trace, const char *path);

@@ -11,6 +11,7 @@
 #include "daemon/diagnosis/apps.h"
 #include "daemon/diagnosis/summary.h"
 #include "daemon/selection/publish.h"
+#include "daemon/store.h"
 #include "shm/process_file.h"
 
 static bool check_new_session(const struct daemon *daemon, const char *name, struct error *error)
@@ -42,9 +43,19 @@ static void warn_of_earlier_trace(struct request *request, const char *output)
 			  output);
 }
 
+static bool check_shm_path(struct request *request, const char *path, struct error *error)
+{
+	const uid_t uid = request->client->credentials.uid;
+
+	/* The daemon itself makes and removes files there. */
+	if (uid != geteuid() && uid != 0)
+		return fail(error, "permission", "only root may use --shm-path with root's daemon");
+	return request_output(request, path, error);
+}
+
 /* Completes a session that has its name and kind. */
 static bool set_up(struct request *request, struct session *session, const char *output,
-		   struct error *error)
+		   const char *shm_path, struct error *error)
 {
 	char *path = output ? strdup(output) : NULL;
 
@@ -56,6 +67,8 @@ static bool set_up(struct request *request, struct session *session, const char 
 						  path, 0 };
 	else
 		session->output = path;
+	if (shm_path && !(session->shm_path = strdup(shm_path)))
+		return fail_memory(error);
 	session->id = os_unique_id();
 	session->owner = request->client->credentials;
 	session->created = time(NULL);
@@ -66,9 +79,10 @@ static bool set_up(struct request *request, struct session *session, const char 
 						  .output = session->output,
 						  .created = session->created,
 						  .owner = &session->owner,
+						  .shm_path = shm_path,
 						  .listened = session->hidden };
 	session->recorder = recorder_new(&options, error);
-	if (!session->recorder)
+	if (!session->recorder || !store_session(request, session, error))
 		return false;
 	if (session->hidden)
 		return request_answer(request, "id", json_string(id_name(session->id).text), error);
@@ -79,7 +93,7 @@ static bool set_up(struct request *request, struct session *session, const char 
 bool command_create(struct request *request, struct error *error)
 {
 	struct daemon *daemon = request->daemon;
-	const char *name, *output = NULL;
+	const char *name, *output = NULL, *shm_path = NULL;
 	bool snapshot = false, hidden = false;
 
 	if (!request_required_text(request, "session", &name, error) ||
@@ -88,6 +102,8 @@ bool command_create(struct request *request, struct error *error)
 	    (request->client->fd < 0 && !request_flag(request, "hidden", &hidden, error)) ||
 	    (!hidden && !check_name("session", name, MAX_SESSION_NAME, "/", error)) ||
 	    !check_new_session(daemon, name, error) ||
+	    !request_text(request, "shm_path", &shm_path, error) ||
+	    (shm_path && !check_shm_path(request, shm_path, error)) ||
 	    (output && !request_output(request, output, error)))
 		return false;
 	if (output && !snapshot)
@@ -104,7 +120,7 @@ bool command_create(struct request *request, struct error *error)
 	snprintf(session->name, sizeof(session->name), "%s", name);
 	session->snapshot = snapshot;
 	session->hidden = hidden;
-	if (!set_up(request, session, output, error)) {
+	if (!set_up(request, session, output, shm_path, error)) {
 		session_free(session);
 		return false;
 	}
@@ -181,6 +197,7 @@ bool command_stop(struct request *request, struct error *error)
 		return false;
 	if (TAKE(session->active, false)) {
 		recorder_stop(session->recorder);
+		request_store(request);
 		withdraw(request);
 	} else if (!request_answer(request, "already", json_true(), error)) {
 		return false;
@@ -233,9 +250,17 @@ bool command_list(struct request *request, struct error *error)
 {
 	AUTO_JSON json_t *sessions = json_array();
 
-	LIST_FOR_EACH(session, request->daemon->sessions)
-		if (!session->hidden && request_may_control(request, session->owner.uid) &&
-		    json_array_append_new(sessions, description_of(request, session)))
+	LIST_FOR_EACH(session, request->daemon->sessions) {
+		struct error cause;
+		bool lasting;
+
+		if (session->hidden || !request_may_control(request, session->owner.uid))
+			continue;
+		if (json_array_append_new(sessions, description_of(request, session)))
 			return fail_memory(error);
+		if (recorder_output_error(session->recorder, &cause, &lasting) && lasting)
+			warn_user(request->warnings, "The output of session %s is failing: %s.",
+				  session->name, cause.message);
+	}
 	return request_answer(request, "sessions", json_incref(sessions), error);
 }

@@ -15,38 +15,46 @@ enum scope {
 	SCOPE_SESSION,
 };
 
+/* What has to be stored afterwards, beside what request_publish() does. */
+enum store {
+	STORE_NOTHING,
+	STORE_SESSION,
+	STORE_DAEMON,
+};
+
 static const struct command {
 	const char *name;
 	command_handler *handler;
 	enum scope scope;
+	enum store store;
 } commands[] = {
-	{ "add-context", command_add_context, SCOPE_SESSION },
-	{ "add-trigger", command_add_trigger, SCOPE_DAEMON },
-	{ "clear", command_clear, SCOPE_SESSION },
-	{ "create", command_create, SCOPE_DAEMON },
-	{ "describe", command_describe, SCOPE_SESSION },
-	{ "destroy", command_destroy, SCOPE_SESSION },
-	{ "disable-channel", command_disable_channel, SCOPE_SESSION },
-	{ "disable-event", command_disable_event, SCOPE_SESSION },
-	{ "disable-rotation", command_disable_rotation, SCOPE_SESSION },
-	{ "enable-channel", command_enable_channel, SCOPE_SESSION },
-	{ "enable-event", command_enable_event, SCOPE_SESSION },
-	{ "enable-rotation", command_enable_rotation, SCOPE_SESSION },
-	{ "list", command_list, SCOPE_DAEMON },
-	{ "list-events", command_list_events, SCOPE_DAEMON },
-	{ "list-triggers", command_list_triggers, SCOPE_DAEMON },
-	{ "regenerate", command_regenerate, SCOPE_SESSION },
-	{ "remove-trigger", command_remove_trigger, SCOPE_DAEMON },
-	{ "rotate", command_rotate, SCOPE_SESSION },
-	{ "set-session", command_set_session, SCOPE_SESSION },
-	{ "snapshot-add-output", command_snapshot_add_output, SCOPE_SESSION },
-	{ "snapshot-del-output", command_snapshot_del_output, SCOPE_SESSION },
-	{ "snapshot-record", command_snapshot_record, SCOPE_SESSION },
-	{ "start", command_start, SCOPE_SESSION },
-	{ "stop", command_stop, SCOPE_SESSION },
-	{ "track", command_track, SCOPE_SESSION },
-	{ "untrack", command_untrack, SCOPE_SESSION },
-	{ "watch", command_watch, SCOPE_DAEMON },
+	{ "add-context", command_add_context, SCOPE_SESSION, STORE_NOTHING },
+	{ "add-trigger", command_add_trigger, SCOPE_DAEMON, STORE_DAEMON },
+	{ "clear", command_clear, SCOPE_SESSION, STORE_NOTHING },
+	{ "create", command_create, SCOPE_DAEMON, STORE_DAEMON },
+	{ "describe", command_describe, SCOPE_SESSION, STORE_NOTHING },
+	{ "destroy", command_destroy, SCOPE_SESSION, STORE_DAEMON },
+	{ "disable-channel", command_disable_channel, SCOPE_SESSION, STORE_NOTHING },
+	{ "disable-event", command_disable_event, SCOPE_SESSION, STORE_NOTHING },
+	{ "disable-rotation", command_disable_rotation, SCOPE_SESSION, STORE_SESSION },
+	{ "enable-channel", command_enable_channel, SCOPE_SESSION, STORE_SESSION },
+	{ "enable-event", command_enable_event, SCOPE_SESSION, STORE_NOTHING },
+	{ "enable-rotation", command_enable_rotation, SCOPE_SESSION, STORE_SESSION },
+	{ "list", command_list, SCOPE_DAEMON, STORE_NOTHING },
+	{ "list-events", command_list_events, SCOPE_DAEMON, STORE_NOTHING },
+	{ "list-triggers", command_list_triggers, SCOPE_DAEMON, STORE_NOTHING },
+	{ "regenerate", command_regenerate, SCOPE_SESSION, STORE_NOTHING },
+	{ "remove-trigger", command_remove_trigger, SCOPE_DAEMON, STORE_DAEMON },
+	{ "rotate", command_rotate, SCOPE_SESSION, STORE_NOTHING },
+	{ "set-session", command_set_session, SCOPE_SESSION, STORE_DAEMON },
+	{ "snapshot-add-output", command_snapshot_add_output, SCOPE_SESSION, STORE_SESSION },
+	{ "snapshot-del-output", command_snapshot_del_output, SCOPE_SESSION, STORE_SESSION },
+	{ "snapshot-record", command_snapshot_record, SCOPE_SESSION, STORE_SESSION },
+	{ "start", command_start, SCOPE_SESSION, STORE_NOTHING },
+	{ "stop", command_stop, SCOPE_SESSION, STORE_NOTHING },
+	{ "track", command_track, SCOPE_SESSION, STORE_NOTHING },
+	{ "untrack", command_untrack, SCOPE_SESSION, STORE_NOTHING },
+	{ "watch", command_watch, SCOPE_DAEMON, STORE_NOTHING },
 };
 
 static bool take_session(struct request *request, struct error *error)
@@ -83,8 +91,12 @@ static bool run_locked(const struct command *command, struct request *request, s
 	const bool done = (!daemon->closing || fail(error, "system", "the daemon is ending")) &&
 			  (command->scope != SCOPE_SESSION || take_session(request, error)) &&
 			  command->handler(request, error);
+	if (done && command->store == STORE_SESSION)
+		request_store(request);
 	if (request->session)
-		daemon_release_session(daemon, request->session);
+		daemon_release_session(daemon, TAKE(request->session, NULL));
+	if (done && command->store == STORE_DAEMON && !daemon->adopting)
+		request_store(request);
 	pthread_mutex_unlock(&daemon->lock);
 	return done;
 }

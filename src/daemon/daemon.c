@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include <err.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "base/rundir.h"
 #include "base/util.h"
 #include "daemon/diagnosis/apps.h"
+#include "daemon/store.h"
 
 struct session *daemon_session(const struct daemon *daemon, const char *name)
 {
@@ -80,6 +82,7 @@ void daemon_remove_session(struct daemon *daemon, struct session *session)
 		else
 			current = &(*current)->next;
 	daemon_release_session(daemon, session);
+	store_remove_session(session);
 	session_free(session);
 }
 
@@ -112,7 +115,8 @@ void daemon_close(struct daemon *daemon)
 			close_session(daemon, session);
 	}
 	unlinkat(daemon->rundir, RUNDIR_STATE, 0);
-	os_remove_tree(daemon->rundir, RUNDIR_SESSIONS);
+	store_remove_daemon(daemon);
+	unlinkat(daemon->rundir, RUNDIR_SESSIONS, AT_REMOVEDIR);
 	apps_wake(daemon->processes, NULL);
 	apps_sweep(daemon);
 }

@@ -27,6 +27,7 @@ struct daemon {
 	struct session *sessions;
 	size_t session_count;
 	struct current_session *currents;
+	bool adopting;
 	bool closing;
 };
 

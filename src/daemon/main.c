@@ -16,6 +16,7 @@
 #include "base/rundir.h"
 #include "base/util.h"
 #include "config.h"
+#include "daemon/adopt.h"
 #include "daemon/diagnosis/apps.h"
 #include "daemon/fault_guard.h"
 #include "daemon/loop.h"
@@ -122,15 +123,14 @@ static bool take_rundir(struct error *error)
 			    self.rundir_path);
 	if (!lock_rundir(error))
 		return false;
-	if (!faccessat(self.rundir, RUNDIR_SESSIONS, F_OK, 0))
-		daemon_log("an earlier daemon did not end cleanly; its sessions are dropped");
-	os_remove_tree(self.rundir, RUNDIR_SESSIONS);
 	self.processes = os_open_directory(self.rundir, RUNDIR_PROCESSES);
-	if (self.processes < 0 || mkdirat(self.rundir, RUNDIR_SESSIONS, 0755) ||
+	if (self.processes < 0 ||
+	    (mkdirat(self.rundir, RUNDIR_SESSIONS, 0755) && errno != EEXIST) ||
 	    fchmodat(self.rundir, RUNDIR_SESSIONS, 0755, 0) || chdir("/"))
 		return fail_errno(error, "cannot set up the run directory %s", self.rundir_path);
-	if (!publish_state(&self, error))
+	if (!adopt_sessions(&self, error) || !publish_state(&self, error))
 		return false;
+	adopt_triggers(&self);
 	apps_wake(self.processes, NULL);
 	if (!strcmp(self.rundir_path, RUNDIR_SYSTEM))
 		apps_wake_all_users();
@@ -166,7 +166,9 @@ static bool run(struct error *error)
 		return false;
 
 	const int listener = server_listen(&self, error);
-	const bool served = listener >= 0 && loop_run(&self, listener, announce_ready, error);
+	/* Sessions that were adopted stay for the next daemon. */
+	if (listener < 0 || !loop_run(&self, listener, announce_ready, error))
+		return false;
 	unlinkat(self.rundir, RUNDIR_SOCKET, 0);
 	triggers_close(&self);
 	/* The lock is kept to the end, so that no command starts any more. */
@@ -174,7 +176,7 @@ static bool run(struct error *error)
 	daemon_close(&self);
 	if (options.transient)
 		remove_rundir();
-	return served;
+	return true;
 }
 
 int main(int argc, char **argv)

@@ -6,9 +6,10 @@
 
 #include "base/os.h"
 #include "base/rundir.h"
-#include "daemon/gate.h"
 #include "daemon/recording.h"
-#include "daemon/snapshot.h"
+#include "drain/gate.h"
+#include "drain/resume.h"
+#include "drain/snapshot.h"
 #include "shm/process_file.h"
 
 #define CLOCK_INTERVAL NS_PER_S
@@ -32,6 +33,7 @@ struct recorder {
 	struct shm_gate *gate;
 	_Atomic uint64_t heartbeat;
 	_Atomic bool sync_wanted;
+	bool adopted;
 
 	pthread_mutex_t lock;
 	pthread_cond_t job_done;
@@ -47,6 +49,7 @@ static void release(struct recorder *recorder)
 {
 	sources_free(&recorder->recording.sources);
 	buffer_free(&recorder->recording.drain.window);
+	journal_close(recorder->recording.drain.journal);
 	gate_unmap(recorder->gate);
 	free(recorder);
 }
@@ -110,6 +113,10 @@ static void *record(void *argument)
 	pthread_setname_np(pthread_self(), "recorder");
 	/* From here on the thread has the rights of the session's owner. */
 	sources_refresh(&recording->sources, true);
+	if (recorder->adopted) {
+		resume_draining(&recording->sources, recording->drain.journal);
+		rotation_resume(recording);
+	}
 	for (;;) {
 		const uint32_t doorbell = LOAD_ACQUIRE(recorder->gate->doorbell);
 
@@ -136,14 +143,59 @@ static void *record(void *argument)
 	return NULL;
 }
 
-static void describe_origin(struct ctf_origin *origin, const struct recorder_options *options)
+static bool begin_anew(struct recorder *recorder, const struct recorder_options *options,
+		       struct error *error)
 {
+	struct drain *drain = &recorder->recording.drain;
+	const char *folder = recorder->recording.sources.folder;
+	char elsewhere[PATH_MAX];
+
+	snprintf(elsewhere, sizeof(elsewhere), "%s/%.200s-%s", options->shm_path ?: "",
+		 options->name, id_name(options->id).text);
+	recorder->gate = gate_create(folder, options->shm_path ? elsewhere : NULL, error);
+
+	struct journal *journal =
+		recorder->gate ? journal_open(folder, JOURNAL_CREATE, error) : NULL;
+	if (!journal)
+		return false;
+	drain_init(drain, journal, &recorder->heartbeat);
+	clock_map_sample(&drain->clock);
+	journal->session_start = drain->clock.latest_ns;
+
+	struct ctf_origin *origin = &journal->origin;
+	origin->session_id = options->id;
 	origin->clock_offset_ns = clock_real_offset();
 	origin->created = options->created;
 	snprintf(origin->session, sizeof(origin->session), "%s", options->name);
+	snprintf(origin->boot_id, sizeof(origin->boot_id), "%s", boot_id().text);
 	gethostname(origin->hostname, sizeof(origin->hostname) - 1);
-	os_read_text("/proc/sys/kernel/random/boot_id", origin->boot_id, sizeof(origin->boot_id));
-	origin->boot_id[strcspn(origin->boot_id, "\n")] = '\0';
+	return true;
+}
+
+static bool take_over(struct recorder *recorder, const struct recorder_options *options,
+		      struct error *error)
+{
+	struct recording *recording = &recorder->recording;
+	struct journal *journal = journal_open(recording->sources.folder, JOURNAL_ADOPT, error);
+
+	if (!journal)
+		return false;
+	drain_init(&recording->drain, journal, &recorder->heartbeat);
+	if (strcmp(journal->origin.boot_id, boot_id().text) != 0)
+		return fail(error, "unsupported", "session %s is from before the machine restarted",
+			    journal->origin.session);
+	if (!resume_channels(&recording->sources, journal))
+		return fail_memory(error);
+	recorder->gate = gate_adopt(recording->sources.folder, error);
+	if (!recorder->gate)
+		return false;
+	if (options->active)
+		gate_open(recorder->gate);
+	else
+		gate_close(recorder->gate);
+	recording->rotation.schedule = options->schedule;
+	recorder->adopted = recorder->sync_wanted = true;
+	return true;
 }
 
 static bool prepare(struct recorder *recorder, const struct recorder_options *options,
@@ -164,25 +216,20 @@ static bool prepare(struct recorder *recorder, const struct recorder_options *op
 	     (!(sources->output = strdup(options->output)) ||
 	      !ctf_folder_init(&sources->chunk, NULL, "%s/" CHUNK_FOLDER, options->output))))
 		return fail_memory(error);
-	describe_origin(&sources->origin, options);
 	sources->owner = *options->owner;
 	sources->keep_descriptions = recording->listened = options->listened;
 	recording->id = options->id;
-	clock_map_sample(&recording->drain.clock);
-	recording->drain.session_start = recording->drain.clock.latest_ns;
-	recording->drain.heartbeat = &recorder->heartbeat;
 	pthread_mutex_init(&recorder->lock, NULL);
 	pthread_cond_init(&recorder->job_done, NULL);
 
-	recording->drain.gate = recorder->gate = gate_create(path, error);
-	if (!recorder->gate)
+	if (!(options->adopt ? take_over : begin_anew)(recorder, options, error))
 		return false;
+	recording->drain.gate = recorder->gate;
+	sources->origin = &recording->drain.journal->origin;
+	sources->chunk.note = recording->drain.journal->chunk;
 	errno = pthread_create(&thread, NULL, record, recorder);
-	if (!errno)
-		return !pthread_detach(thread);
-	fail_errno(error, "cannot start the session's thread");
-	gate_end(recorder->gate, path);
-	return false;
+	return errno ? fail_errno(error, "cannot start the session's thread")
+		     : !pthread_detach(thread);
 }
 
 struct recorder *recorder_new(const struct recorder_options *options, struct error *error)
@@ -195,6 +242,8 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 	}
 	if (prepare(recorder, options, error))
 		return recorder;
+	if (recorder->gate && !options->adopt)
+		gate_end(recorder->gate, recorder->recording.sources.folder);
 	release(recorder);
 	return NULL;
 }
@@ -211,7 +260,7 @@ void recorder_free(struct recorder *recorder)
 static bool make_own_rings(const char *path, const struct channel_config *config,
 			   struct error *error)
 {
-	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, path);
+	AUTO_CLOSE int folder = os_open_path(path);
 	struct shm_rings *file =
 		folder < 0 ? NULL
 			   : ring_file_join(folder, ring_name_for_user(config->id, geteuid()).text,
@@ -237,6 +286,8 @@ bool recorder_add_channel(struct recorder *recorder, const struct channel_config
 	    !make_own_rings(sources->folder, config, error))
 		return false;
 	channel->config = *config;
+	if (!journal_add_channel(recorder->recording.drain.journal, channel))
+		return fail(error, "usage", "this session has had too many channels");
 	channel->next = sources->channels;
 	sources->channels = TAKE(channel, NULL);
 	atomic_store(&recorder->sync_wanted, true);
@@ -324,7 +375,9 @@ void recorder_stop(struct recorder *recorder)
 
 static bool run_snapshot(struct recording *recording, struct job *job)
 {
-	return snapshot_take(recording, job->path, job->max_size, &job->recorded, &job->error);
+	sources_refresh(&recording->sources, true);
+	return snapshot_take(&recording->sources, &recording->drain, job->path, job->max_size,
+			     &job->recorded, &job->error);
 }
 
 bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t max_size,
@@ -340,11 +393,11 @@ bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t max
 
 static bool run_rotate(struct recording *recording, struct job *job)
 {
-	if (!recording_is_active(recording) && recording->rotation.count &&
+	if (!recording_is_active(recording) && recording->drain.journal->rotations &&
 	    !recording->sources.chunk.path)
 		return fail(&job->error, "cannot-rotate",
 			    "session %s has been rotated since it was stopped",
-			    recording->sources.origin.session);
+			    recording->sources.origin->session);
 	return rotation_rotate(recording, job->path, &job->error);
 }
 
@@ -362,7 +415,7 @@ bool recorder_rotate(struct recorder *recorder, char *path, struct error *error)
 static bool run_finish(struct recording *recording, struct job *job)
 {
 	recording_sync(recording);
-	return !recording->rotation.count || !recording->sources.chunk.path ||
+	return !recording->drain.journal->rotations || !recording->sources.chunk.path ||
 	       rotation_rotate(recording, job->path, &job->error);
 }
 
@@ -413,15 +466,35 @@ bool recorder_resample_clock(struct recorder *recorder, struct error *error)
 	return call(recorder, &(struct job){ .run = run_resample_clock }, error);
 }
 
+const char *recorder_folder(const struct recorder *recorder)
+{
+	return recorder->recording.sources.folder;
+}
+
+static const struct recorded_channel *find_channel(const struct recorder *recorder, uint64_t id)
+{
+	const struct recorded_channel *channel = recorder->recording.sources.channels;
+
+	while (channel && channel->config.id != id)
+		channel = channel->next;
+	return channel;
+}
+
+bool recorder_channel(const struct recorder *recorder, uint64_t id, struct channel_config *config)
+{
+	const struct recorded_channel *channel = find_channel(recorder, id);
+
+	if (channel)
+		*config = channel->config;
+	return channel;
+}
+
 struct tally recorder_tally(struct recorder *recorder, uint64_t id)
 {
-	struct tally tally = { 0 };
+	const struct recorded_channel *channel = find_channel(recorder, id);
 
 	pthread_mutex_lock(&recorder->lock);
-	for (const struct recorded_channel *channel = recorder->recording.sources.channels; channel;
-	     channel = channel->next)
-		if (channel->config.id == id)
-			tally = channel->published;
+	const struct tally tally = channel ? channel->published : (struct tally){ 0 };
 	pthread_mutex_unlock(&recorder->lock);
 	return tally;
 }

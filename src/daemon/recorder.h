@@ -8,9 +8,9 @@
 #include <limits.h>
 
 #include "base/error.h"
-#include "daemon/channel.h"
-#include "daemon/credentials.h"
 #include "daemon/rotation.h"
+#include "drain/channel.h"
+#include "drain/credentials.h"
 
 struct recorder;
 
@@ -21,7 +21,12 @@ struct recorder_options {
 	const char *output; /* Null if events stay in the rings. */
 	int64_t created;
 	const struct credentials *owner; /* It writes with this user's rights. */
-	bool listened;			 /* Events go to listener_event(). */
+	const char *shm_path;		 /* Optional: the directory in which the rings go. */
+	/* Takes over from an earlier daemon, whose journal has the name, the time and the channels.
+	 */
+	bool adopt, active;
+	struct rotation_schedule schedule;
+	bool listened; /* Events go to listener_event(). */
 };
 
 /* Makes the session's folder and its gate, which is closed. */
@@ -56,7 +61,12 @@ bool recorder_schedule(struct recorder *recorder, struct rotation_schedule sched
 bool recorder_clear(struct recorder *recorder, struct error *error);
 bool recorder_resample_clock(struct recorder *recorder, struct error *error);
 
-/* These two do not wait. */
+/* These do not wait. */
+
+/* Where the rings are. */
+const char *recorder_folder(const struct recorder *recorder);
+
+bool recorder_channel(const struct recorder *recorder, uint64_t id, struct channel_config *config);
 
 struct tally recorder_tally(struct recorder *recorder, uint64_t id);
 

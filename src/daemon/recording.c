@@ -64,7 +64,7 @@ static void visit_lane(struct recording *recording, struct source *source, struc
 
 	channel->peak_fill = LARGER(channel->peak_fill, fill);
 	if (!recording_drains(recording))
-		source_count_losses(source, lane);
+		drain_count_losses(&recording->drain, source, lane);
 	else if (settle || fill > (channel->poll_due ? 0 : threshold(source, lane) / 2))
 		drain_lane(&recording->drain, source, lane, settle,
 			   recording->listened ? &relay.inspector : NULL);
@@ -82,7 +82,7 @@ static void visit_all(struct recording *recording, bool thorough)
 	if (TAKE(recording->bytes_announced, recording->drain.packer.bytes) !=
 		    recording->drain.packer.bytes &&
 	    sources->output)
-		listener_consumed(sources->origin.session, recording->bytes_announced);
+		listener_consumed(sources->origin->session, recording->bytes_announced);
 }
 
 uint64_t recording_step(struct recording *recording)
@@ -108,7 +108,7 @@ uint64_t recording_step(struct recording *recording)
 
 	FOR_EACH_CHANNEL(channel, *sources)
 	if (timer_fires(&channel->next_monitor, channel->config.monitor_timer_us, now, &next))
-		listener_usage(sources->origin.session, channel->config.name,
+		listener_usage(sources->origin->session, channel->config.name,
 			       TAKE(channel->peak_fill, 0), ring_size(&channel->config.geometry));
 
 	const uint64_t next_rotation = rotation_step(recording);
@@ -189,7 +189,7 @@ void recording_resample_clock(struct recording *recording)
 {
 	struct sources *sources = &recording->sources;
 
-	sources->origin.clock_offset_ns = clock_real_offset();
+	sources->origin->clock_offset_ns = clock_real_offset();
 	LIST_FOR_EACH(schema, sources->schemas)
 		schema->metadata.revision++;
 	if (sources->chunk.path)

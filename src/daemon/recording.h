@@ -1,9 +1,9 @@
 /* What a recorder's thread does with a session's rings. That thread only. */
 #pragma once
 
-#include "daemon/drain.h"
 #include "daemon/rotation.h"
-#include "daemon/sources.h"
+#include "drain/drain.h"
+#include "drain/sources.h"
 
 struct recording {
 	struct sources sources;

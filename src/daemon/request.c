@@ -8,6 +8,7 @@
 #include "ctf/folder.h"
 #include "daemon/diagnosis/apps.h"
 #include "daemon/selection/publish.h"
+#include "daemon/store.h"
 
 /* Leaves room for the folders and files of a trace. */
 enum {
@@ -110,7 +111,8 @@ bool request_publish(struct request *request, struct error *error)
 {
 	struct daemon *daemon = request->daemon;
 
-	if (!publish_state(daemon, error))
+	/* Stored first: applications must not be in a channel that the next daemon lacks. */
+	if (!store_session(request, request->session, error) || !publish_state(daemon, error))
 		return false;
 	if (request->session->active)
 		UNLOCKED(daemon, apps_wake(daemon->processes, request->warnings));
@@ -123,8 +125,8 @@ json_t *request_describe_session(const struct request *request, const struct ses
 
 	const struct snapshot_output *saved = &session->snapshot_output;
 
-	return json_pack("{ss sb sb sb sI ss? sI so s{sI sI}}", "name", session->name, "active",
-			 session->active, "current",
+	return json_pack("{ss ss? sb sb sb sI ss? sI so s{sI sI}}", "name", session->name,
+			 "shm_path", session->shm_path, "active", session->active, "current",
 			 daemon_current(request->daemon, uid, request->home) == session, "snapshot",
 			 session->snapshot, "uid", (json_int_t)session->owner.uid, "output",
 			 session->snapshot ? saved->path : session->output, "created",
@@ -145,4 +147,15 @@ bool request_was_started(const struct request *request, struct error *error)
 	return request->session->was_started ||
 	       fail(error, "never-started", "session %s has not been started yet",
 		    request->session->name);
+}
+
+void request_store(struct request *request)
+{
+	struct error error;
+
+	if (request->session ? !store_session(request, request->session, &error)
+			     : !store_daemon(request->daemon, &error))
+		warn_user(request->warnings,
+			  "If the daemon is killed, the next will not know of this change: %s.",
+			  error.message);
 }

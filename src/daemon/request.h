@@ -49,3 +49,6 @@ json_t *snapshot_output_describe(const struct snapshot_output *output);
 
 /* Refuses a session that has never been started. */
 bool request_was_started(const struct request *request, struct error *error);
+
+/* Stores its session or, if it has none, the daemon. Warns if it cannot. */
+void request_store(struct request *request);

@@ -9,20 +9,38 @@
 
 void rotation_restart(struct recording *recording)
 {
-	recording->rotation.began = time(NULL);
+	recording->drain.journal->chunk_began = time(NULL);
 	recording->rotation.began_ns = os_monotonic_ns();
 	recording->rotation.bytes_before = recording->drain.packer.bytes;
 }
 
+#define STAGING "%s/archives/.chunk-%016" PRIx64
+
 /* The chunk gets its name last, so that whoever sees one in the archives sees all of it. */
+static void name_chunk(struct recording *recording, const char *staging, char path[PATH_MAX])
+{
+	struct journal *journal = recording->drain.journal;
+	const int length = snprintf(path, PATH_MAX, "%s/archives/%s-%s-%" PRIu64,
+				    recording->sources.output, ctf_date(journal->chunk_began).text,
+				    ctf_date(time(NULL)).text, journal->rotations++);
+
+	for (int i = 1; rename(staging, path); i++) {
+		if (errno != ENOTEMPTY && errno != EEXIST) {
+			/* The events are safe, under the name that they have. */
+			snprintf(path, PATH_MAX, "%s", staging);
+			return;
+		}
+		snprintf(path + length, PATH_MAX - (size_t)length, ".%d", i);
+	}
+}
+
 static bool archive(struct recording *recording, char path[PATH_MAX], struct error *error)
 {
 	__attribute__((cleanup(ctf_folder_free))) struct ctf_folder staging;
 	const struct sources *sources = &recording->sources;
-	const struct rotation *rotation = &recording->rotation;
 	char inside[PATH_MAX];
 
-	if (!ctf_folder_init(&staging, NULL, "%s/archives/.chunk", sources->output))
+	if (!ctf_folder_init(&staging, NULL, STAGING, sources->output, recording->id))
 		return fail_memory(error);
 	if (!ctf_folder_make(&staging, error))
 		return false;
@@ -32,32 +50,36 @@ static bool archive(struct recording *recording, char path[PATH_MAX], struct err
 		rmdir(staging.path);
 		return false;
 	}
-
-	const int length = snprintf(path, PATH_MAX, "%s/archives/%s-%s-%" PRIu64, sources->output,
-				    ctf_date(rotation->began).text, ctf_date(time(NULL)).text,
-				    rotation->count);
-	for (int i = 1; rename(staging.path, path); i++) {
-		if (errno != ENOTEMPTY && errno != EEXIST) {
-			/* The events are safe, under the name that they have. */
-			snprintf(path, PATH_MAX, "%s", staging.path);
-			break;
-		}
-		snprintf(path + length, PATH_MAX - (size_t)length, ".%d", i);
-	}
+	name_chunk(recording, staging.path, path);
 	return true;
+}
+
+void rotation_resume(struct recording *recording)
+{
+	char staging[PATH_MAX], path[PATH_MAX];
+
+	recording->rotation.began_ns = os_monotonic_ns();
+	if (!recording->sources.output)
+		return;
+	snprintf(staging, sizeof(staging), STAGING, recording->sources.output, recording->id);
+	if (rmdir(staging) && errno == ENOTEMPTY) {
+		name_chunk(recording, staging, path);
+		rotation_restart(recording);
+	}
 }
 
 bool rotation_rotate(struct recording *recording, char path[PATH_MAX], struct error *error)
 {
-	const char *session = recording->sources.origin.session;
+	const char *session = recording->sources.origin->session;
+	const uint64_t number = recording->drain.journal->rotations;
 
-	listener_rotation(session, recording->rotation.count, NULL);
+	listener_rotation(session, number, NULL);
 	recording_sync(recording);
 	recording_write_metadata(recording);
 	if (!ctf_folder_make(&recording->sources.chunk, error) || !archive(recording, path, error))
 		return false;
 	recording_start_chunk(recording);
-	listener_rotation(session, recording->rotation.count++, path);
+	listener_rotation(session, number, path);
 	return true;
 }
 

@@ -4,7 +4,6 @@
 
 #include <limits.h>
 #include <stdint.h>
-#include <time.h>
 
 #include "base/error.h"
 
@@ -16,9 +15,7 @@ struct rotation_schedule {
 
 struct rotation {
 	struct rotation_schedule schedule;
-	uint64_t count;
-	/* When the current chunk began. */
-	time_t began;
+	/* When the current chunk began. Its number and its date are in the journal. */
 	uint64_t began_ns;
 	uint64_t bytes_before;
 };
@@ -33,3 +30,6 @@ uint64_t rotation_step(struct recording *recording);
 
 /* The current chunk begins now. */
 void rotation_restart(struct recording *recording);
+
+/* Finishes a rotation during which the last daemon was killed. */
+void rotation_resume(struct recording *recording);

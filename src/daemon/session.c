@@ -31,5 +31,6 @@ void session_free(struct session *session)
 	diagnosis_free(&session->diagnosis);
 	free(session->snapshot_output.path);
 	free(session->output);
+	free(session->shm_path);
 	free(session);
 }

@@ -30,7 +30,8 @@ struct session {
 	uint64_t id;
 	char name[MAX_SESSION_NAME + 1];
 	struct credentials owner;
-	char *output; /* Null if events stay in the rings. */
+	char *output;	/* Null if events stay in the rings. */
+	char *shm_path; /* Null if its rings are in the run directory. */
 	int64_t created;
 	bool snapshot;
 	bool hidden; /* It feeds a trigger, and only the daemon itself can name it. */

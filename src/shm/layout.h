@@ -82,6 +82,14 @@ enum ring_loss {
 /* The owner of a spare ring that has no process file, and so can never be proven dead. */
 #define RING_OWNER_UNKNOWN UINT64_MAX
 
+/* How far the daemon has got with a ring, for the daemon after it. */
+struct ring_progress {
+	uint64_t position;
+	uint64_t cleared; /* What lies before this position is not to be shown again. */
+	uint64_t losses_seen[RING_LOSS_CAUSES];
+	uint64_t unreported_losses;
+};
+
 /* Positions count bytes and never wrap; position p lies at offset p modulo the ring's size. */
 struct shm_ring {
 	/* Writers. */
@@ -91,6 +99,7 @@ struct shm_ring {
 	_Alignas(64) shared_u64 lost[RING_LOSS_CAUSES];
 	/* The daemon. */
 	_Alignas(128) shared_u64 tail;
+	struct ring_progress progress;
 };
 
 struct ring_geometry {

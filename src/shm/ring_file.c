@@ -79,7 +79,7 @@ uint64_t ring_file_size(const struct ring_geometry *geometry)
 	       geometry->catalogue_size;
 }
 
-static struct shm_rings *map(int fd, const struct ring_geometry *geometry)
+static struct shm_rings *map(int fd, int access, const struct ring_geometry *geometry)
 {
 	const uint64_t size = ring_file_size(geometry);
 
@@ -88,7 +88,8 @@ static struct shm_rings *map(int fd, const struct ring_geometry *geometry)
 		return NULL;
 	}
 
-	void *file = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *file = mmap(NULL, size, PROT_READ | (access == O_RDWR ? PROT_WRITE : 0), MAP_SHARED,
+			  fd, 0);
 	if (file == MAP_FAILED)
 		return NULL;
 	/* A core dump would fill every hole, and hold other processes' events. */
@@ -105,10 +106,10 @@ void ring_file_unmap(struct shm_rings *file, const struct ring_geometry *geometr
 	errno = saved;
 }
 
-struct shm_rings *ring_file_open(int directory, const char *name,
+struct shm_rings *ring_file_open(int directory, const char *name, int access,
 				 const struct ring_geometry *geometry, uid_t *owner)
 {
-	AUTO_CLOSE int fd = os_open_regular(directory, name, O_RDWR);
+	AUTO_CLOSE int fd = os_open_regular(directory, name, access);
 	struct shm_magic magic;
 	struct stat status;
 
@@ -121,7 +122,7 @@ struct shm_rings *ring_file_open(int directory, const char *name,
 		errno = EPROTO;
 		return NULL;
 	}
-	return map(fd, geometry);
+	return map(fd, access, geometry);
 }
 
 static bool initialise(int fd, struct shm_rings *file, const struct ring_geometry *geometry,
@@ -152,6 +153,7 @@ static bool initialise(int fd, struct shm_rings *file, const struct ring_geometr
 		STORE(ring.shared->backed, runs);
 		STORE(ring.shared->head, ring_origin(ring.size));
 		STORE(ring.shared->tail, ring_origin(ring.size));
+		ring.shared->progress.position = ring_origin(ring.size);
 	}
 	file->magic = (struct shm_magic){ SHM_KIND_RINGS, SHM_VERSION };
 	file->geometry = *geometry;
@@ -178,7 +180,7 @@ static struct shm_rings *create(int directory, const char *name,
 
 	struct shm_rings *file = NULL;
 	if (!fchmod(fd, 0600) && !ftruncate(fd, (off_t)ring_file_size(geometry)))
-		file = map(fd, geometry);
+		file = map(fd, O_RDWR, geometry);
 	if (file && initialise(fd, file, geometry, token) &&
 	    !renameat2(directory, temporary, directory, name, RENAME_NOREPLACE))
 		return file;
@@ -194,7 +196,7 @@ struct shm_rings *ring_file_join(int directory, const char *name,
 				 const struct ring_geometry *geometry, uint64_t token)
 {
 	uid_t owner = geteuid();
-	struct shm_rings *file = ring_file_open(directory, name, geometry, &owner);
+	struct shm_rings *file = ring_file_open(directory, name, O_RDWR, geometry, &owner);
 
 	if (!file && errno == ENOENT) {
 		file = create(directory, name, geometry, token);
@@ -203,7 +205,7 @@ struct shm_rings *ring_file_join(int directory, const char *name,
 
 		/* Whatever went wrong, it may be because another process won the race. */
 		const int cause = errno;
-		file = ring_file_open(directory, name, geometry, &owner);
+		file = ring_file_open(directory, name, O_RDWR, geometry, &owner);
 		if (!file && errno == ENOENT) {
 			errno = cause;
 			return NULL;

@@ -39,8 +39,11 @@ static inline struct ring_geometry ring_spare_geometry(const struct ring_geometr
 	return spare;
 }
 
-/* Maps a file and tells its owner. EPROTO means that it is not what the geometry calls for. */
-struct shm_rings *ring_file_open(int directory, const char *name,
+/*
+ * Maps a file, with `access` O_RDWR or O_RDONLY, and tells its owner. EPROTO means that it is not
+ * what the geometry calls for.
+ */
+struct shm_rings *ring_file_open(int directory, const char *name, int access,
 				 const struct ring_geometry *geometry, uid_t *owner);
 
 /*

@@ -25,7 +25,7 @@ static uint64_t mark_of(uint32_t progress)
 
 static bool daemon_is_dead(struct sink *sink)
 {
-	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sink->folder);
+	AUTO_CLOSE int folder = os_open_path(sink->folder);
 	AUTO_CLOSE int gate = folder < 0 ? -1 : os_open_regular(folder, GATE_FILE, O_RDONLY);
 
 	if (gate >= 0)

@@ -212,7 +212,7 @@ static struct ring_name name_for_user(int folder, uint64_t channel)
 
 static bool map_rings(struct sink *sink)
 {
-	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sink->folder);
+	AUTO_CLOSE int folder = os_open_path(sink->folder);
 	const struct state_channel *channel = &sink->channel;
 
 	if (folder < 0)

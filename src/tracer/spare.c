@@ -20,7 +20,7 @@ static struct ring_geometry geometry_of(const struct sink *sink, uint32_t index)
 static struct shm_rings *join(const struct sink *sink, uint32_t index)
 {
 	const struct ring_geometry geometry = geometry_of(sink, index);
-	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sink->folder);
+	AUTO_CLOSE int folder = os_open_path(sink->folder);
 
 	if (folder < 0)
 		return NULL;

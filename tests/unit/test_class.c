@@ -1,4 +1,4 @@
-#include "daemon/codec.h"
+#include "drain/codec.h"
 #include "shm/layout.h"
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/clock_map.h"
+#include "drain/clock_map.h"
 #include "unit.h"
 
 enum {
@@ -6,7 +6,8 @@ enum {
 	SUSPEND_AT = 700,
 };
 
-static struct clock_map map;
+static struct clock_samples samples;
+static struct clock_map map = { .samples = &samples };
 static struct clock_sample truth[SAMPLES];
 
 /* A 2.5 GHz counter, sampled each second with some jitter, that runs on through one suspend. */

@@ -4,8 +4,8 @@
 
 #include "base/nearest.h"
 #include "base/util.h"
-#include "daemon/channel.h"
 #include "daemon/selection/rule.h"
+#include "drain/channel.h"
 #include "rules/filter.h"
 #include "rules/glob.h"
 #include "rules/level.h"

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
-#include "daemon/channel.h"
+#include "drain/channel.h"
 
 struct wish {
 	uint64_t value; /* A power of two. */

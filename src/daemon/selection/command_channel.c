@@ -29,8 +29,8 @@ static struct channel *add_channel(struct request *request, const char *name,
 		return NULL;
 	}
 	if (!check_name("channel", name, MAX_CHANNEL_NAME, "/,", error) ||
-	    !budget_fit(request->daemon->rundir_path, settings.wishes, config, request->warnings,
-			error))
+	    !budget_fit(session->shm_path ?: request->daemon->rundir_path, settings.wishes, config,
+			request->warnings, error))
 		return NULL;
 	config->id = os_unique_id();
 	snprintf(config->name, sizeof(config->name), "%s", name);

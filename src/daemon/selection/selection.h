@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "daemon/channel.h"
 #include "daemon/selection/rule.h"
+#include "drain/channel.h"
 #include "shm/context.h"
 
 enum {

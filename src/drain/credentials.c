@@ -1,4 +1,4 @@
-#include "daemon/credentials.h"
+#include "drain/credentials.h"
 
 #include <sys/socket.h>
 #include <sys/syscall.h>

@@ -4,8 +4,17 @@
 #include "base/error.h"
 #include "shm/layout.h"
 
-/* Makes `folder`, and maps a closed gate. */
-struct shm_gate *gate_create(const char *folder, struct error *error);
+/*
+ * Makes `folder`, and maps a closed gate in it. With `elsewhere`, that is the directory that is
+ * made, and `folder` is a link to it.
+ */
+struct shm_gate *gate_create(const char *folder, const char *elsewhere, struct error *error);
+
+/* Maps the gate that an earlier daemon made, as it is. */
+struct shm_gate *gate_adopt(const char *folder, struct error *error);
+
+/* Ends the session of an earlier daemon. */
+void gate_abandon(const char *folder);
 
 /* Opens the gate, with the clock that can be trusted now. */
 void gate_open(struct shm_gate *gate);

@@ -1,4 +1,4 @@
-#include "daemon/sources.h"
+#include "drain/sources.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -36,7 +36,7 @@ static struct schema *schema_for(struct sources *sources, const struct source *s
 		    schema->key.pid == key.pid)
 			return schema;
 
-	struct schema *schema = schema_new(&sources->origin, &key, &sources->chunk);
+	struct schema *schema = schema_new(sources->origin, &key, &sources->chunk);
 	if (schema) {
 		schema->keep_descriptions = sources->keep_descriptions;
 		schema->next = TAKE(sources->schemas, schema);
@@ -54,8 +54,11 @@ static struct source *add_source(const struct scan *scan, uint64_t channel_id, c
 	if (!channel)
 		return NULL;
 
-	struct source *source = source_open(scan->folder, name, channel);
+	struct source *source =
+		source_open(scan->folder, name, sources->read_only ? O_RDONLY : O_RDWR, channel);
 	if (!source) {
+		if (errno == EPROTO || errno == EACCES)
+			tally_note_damage(&channel->tally);
 		sources->scan_again |= errno == ENOMEM || errno == EMFILE || errno == ENFILE;
 		return NULL;
 	}
@@ -89,7 +92,7 @@ static bool visit(void *context, const char *name)
 	uint64_t channel;
 	int spare;
 
-	if (*name == '.')
+	if (*name == '.' && !scan->sources->read_only)
 		remove_if_abandoned(scan->folder, name);
 	if (!ring_name_parse(name, &channel, &set, &spare))
 		return true;
@@ -122,7 +125,7 @@ static bool folder_has_changed(struct sources *sources)
 
 static void scan_folder(struct sources *sources)
 {
-	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sources->folder);
+	AUTO_CLOSE int folder = os_open_path(sources->folder);
 
 	if (folder < 0 || !os_list_directory(folder, visit, &(struct scan){ sources, folder }))
 		sources->scan_again = true;
@@ -166,7 +169,7 @@ void sources_refresh(struct sources *sources, bool thorough)
 	if (changed)
 		scan_folder(sources);
 	/* A process may have made more rings between that scan and its end. */
-	if (call_the_roll(sources, roll_due))
+	if (!sources->read_only && call_the_roll(sources, roll_due))
 		scan_folder(sources);
 	if (roll_due)
 		sources->next_roll_call = now + ROLL_CALL_INTERVAL;
@@ -177,7 +180,7 @@ static void remove_schema(struct sources *sources, struct schema *schema)
 {
 	credentials_restore();
 
-	AUTO_CLOSE int folder = os_open_directory(AT_FDCWD, sources->folder);
+	AUTO_CLOSE int folder = os_open_path(sources->folder);
 	for (struct source **link = &sources->first; *link;) {
 		if ((*link)->schema != schema) {
 			link = &(*link)->next;

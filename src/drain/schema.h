@@ -8,8 +8,8 @@
 #include <sys/types.h>
 
 #include "ctf/trace.h"
-#include "daemon/channel.h"
-#include "daemon/codec.h"
+#include "drain/channel.h"
+#include "drain/codec.h"
 
 /* The events of one channel that have the same contexts. */
 struct stream_class {

@@ -1,6 +1,7 @@
-#include "daemon/clock_map.h"
+#include "drain/clock_map.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 
@@ -31,7 +32,7 @@ static double slope_between(struct clock_sample a, struct clock_sample b)
 /* Drops the sample that says least, so that suspends and rate changes are remembered longest. */
 static void thin(struct clock_map *map)
 {
-	struct clock_sample *samples = map->samples;
+	struct clock_sample *samples = map->samples->at;
 	double least = INFINITY;
 	size_t chosen = 1;
 
@@ -45,27 +46,59 @@ static void thin(struct clock_map *map)
 			chosen = i;
 		}
 	}
-	map->count--;
-	memmove(&samples[chosen], &samples[chosen + 1], (map->count - chosen) * sizeof(*samples));
+	memmove(&samples[chosen], &samples[chosen + 1],
+		(CLOCK_SAMPLES - 1 - chosen) * sizeof(*samples));
+	map->samples->count--;
 	map->span = 0;
 }
 
 void clock_map_add(struct clock_map *map, struct clock_sample sample)
 {
-	const struct clock_sample last = map->samples[map->count ? map->count - 1 : 0];
+	const struct clock_sample last =
+		map->samples->at[map->samples->count ? map->samples->count - 1 : 0];
 	const uint64_t skew = 1000000;
 
 	map->latest_ns = sample.ns;
-	if (map->count && sample.ticks + skew < last.ticks) {
+	if (map->samples->count && sample.ticks + skew < last.ticks) {
 		/* The counter restarted, as it may in a suspend. */
-		map->count = 0;
+		map->samples->count = 0;
 		map->span = 0;
-	} else if (map->count && (sample.ticks <= last.ticks || sample.ns <= last.ns)) {
+	} else if (map->samples->count && (sample.ticks <= last.ticks || sample.ns <= last.ns)) {
 		return;
 	}
-	if (map->count == CLOCK_SAMPLES)
+	if (map->samples->count == CLOCK_SAMPLES)
 		thin(map);
-	map->samples[map->count++] = sample;
+	map->samples->at[map->samples->count] = sample;
+	atomic_signal_fence(memory_order_seq_cst);
+	map->samples->count++;
+}
+
+void clock_samples_tidy(struct clock_samples *samples)
+{
+	const uint64_t count = SMALLER(samples->count, (uint64_t)CLOCK_SAMPLES);
+	uint64_t kept = SMALLER(count, 1);
+
+	for (uint64_t i = 1; i < count; i++)
+		if (samples->at[i].ticks > samples->at[kept - 1].ticks &&
+		    samples->at[i].ns > samples->at[kept - 1].ns)
+			samples->at[kept++] = samples->at[i];
+	samples->count = kept;
+}
+
+/* Long enough to be accurate, and recent enough to have no suspend in it. */
+static uint64_t extrapolate(const struct clock_samples *samples, uint64_t ticks)
+{
+	const struct clock_sample last = samples->at[samples->count - 1];
+	uint64_t first = samples->count - 1;
+
+	while (first && last.ns - samples->at[first].ns < NS_PER_S)
+		first--;
+	if (first == samples->count - 1)
+		return last.ns;
+
+	const double elapsed =
+		(double)(ticks - last.ticks) * slope_between(samples->at[first], last);
+	return last.ns + (uint64_t)SMALLER(elapsed, (double)(INT64_MAX / 4));
 }
 
 void clock_map_sample(struct clock_map *map)
@@ -86,16 +119,20 @@ void clock_map_sample(struct clock_map *map)
 
 uint64_t clock_map_seek(struct clock_map *map, uint64_t ticks)
 {
-	const struct clock_sample *samples = map->samples;
+	const struct clock_sample *samples = map->samples->at;
 
-	if (!map->count || ticks >= samples[map->count - 1].ticks)
+	if (map->stopped && !map->samples->count)
+		return 0;
+	if (map->stopped && ticks >= samples[map->samples->count - 1].ticks)
+		return extrapolate(map->samples, ticks);
+	if (!map->samples->count || ticks >= samples[map->samples->count - 1].ticks)
 		clock_map_sample(map);
-	if (ticks >= samples[map->count - 1].ticks)
-		return samples[map->count - 1].ns;
+	if (ticks >= samples[map->samples->count - 1].ticks)
+		return samples[map->samples->count - 1].ns;
 	if (ticks < samples[0].ticks)
 		return samples[0].ns;
 
-	size_t low = 0, high = map->count - 1;
+	size_t low = 0, high = map->samples->count - 1;
 	while (high - low > 1) {
 		const size_t middle = (low + high) / 2;
 
@@ -115,4 +152,13 @@ int64_t clock_real_offset(void)
 	clock_gettime(CLOCK_REALTIME, &real);
 	return real.tv_sec * (int64_t)NS_PER_S + real.tv_nsec -
 	       (int64_t)(before + os_monotonic_ns()) / 2;
+}
+
+struct boot_id boot_id(void)
+{
+	struct boot_id id;
+
+	os_read_text("/proc/sys/kernel/random/boot_id", id.text, sizeof(id.text));
+	id.text[strcspn(id.text, "\n")] = '\0';
+	return id;
 }

@@ -5,13 +5,14 @@
  */
 #pragma once
 
-#include "daemon/clock_map.h"
-#include "daemon/source.h"
+#include "drain/clock_map.h"
+#include "drain/journal.h"
+#include "drain/source.h"
 
 /* The working memory of one recorder. */
 struct drain {
 	struct clock_map clock;
-	uint64_t session_start;
+	struct journal *journal;
 	struct shm_gate *gate;
 	_Atomic uint64_t *heartbeat; /* Advances as long as work gets done. */
 	bool output_failing;
@@ -20,6 +21,9 @@ struct drain {
 	struct codec_scratch scratch;
 	struct ctf_packer packer;
 };
+
+/* For zeroed memory. */
+void drain_init(struct drain *drain, struct journal *journal, _Atomic uint64_t *heartbeat);
 
 /* A record that has been checked, and is about to be written. */
 struct inspected {
@@ -55,3 +59,6 @@ uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lan
 
 /* Forgets what the ring holds, and what it has lost. */
 void drain_discard(struct drain *drain, struct source *source, struct lane *lane);
+
+/* For a ring whose events stay in it. */
+void drain_count_losses(struct drain *drain, struct source *source, struct lane *lane);

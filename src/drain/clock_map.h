@@ -18,6 +18,12 @@ struct clock_sample {
 	uint64_t ns;
 };
 
+/* Kept in the journal: a daemon that mapped ticks differently could put events out of order. */
+struct clock_samples {
+	uint64_t count;
+	struct clock_sample at[CLOCK_SAMPLES];
+};
+
 struct clock_map {
 	/* The line that the last lookup was on. */
 	struct clock_sample from;
@@ -25,12 +31,15 @@ struct clock_map {
 	double slope;
 
 	uint64_t latest_ns;
-	size_t count;
-	struct clock_sample samples[CLOCK_SAMPLES];
+	struct clock_samples *samples;
+	bool stopped; /* The samples are from another boot, and their last line has to go on. */
 };
 
 /* Whether the kernel itself trusts the counter just now. */
 bool clock_ticks_usable(void);
+
+/* Drops what a kill or a power cut has left out of order. */
+void clock_samples_tidy(struct clock_samples *samples);
 
 /* To follow the kernel's adjustments, call this every second or so while events are written. */
 void clock_map_sample(struct clock_map *map);
@@ -50,6 +59,8 @@ static inline uint64_t clock_map_ticks(struct clock_map *map, uint64_t ticks)
 /* Keeps a time that an application gave from lying in the future. */
 static inline uint64_t clock_map_monotonic(struct clock_map *map, uint64_t ns)
 {
+	if (UNLIKELY(map->stopped))
+		return ns;
 	if (UNLIKELY(ns > map->latest_ns))
 		clock_map_sample(map);
 	return SMALLER(ns, map->latest_ns);
@@ -57,3 +68,10 @@ static inline uint64_t clock_map_monotonic(struct clock_map *map, uint64_t ns)
 
 /* The time of day less CLOCK_MONOTONIC. */
 int64_t clock_real_offset(void);
+
+struct boot_id {
+	char text[40];
+};
+
+/* Names this run of the monotonic clock. */
+struct boot_id boot_id(void);

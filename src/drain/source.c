@@ -1,23 +1,38 @@
-#include "daemon/source.h"
+#include "drain/source.h"
 
 #include <stdio.h>
 
 #include "shm/process_file.h"
+
+/* More than writers could lose in days without the daemon: somebody wrote over the count. */
+#define IMPLAUSIBLE_LOSS (UINT64_C(1) << 44)
+
+void lane_resume(struct lane *lane)
+{
+	const struct ring_progress progress = lane->ring.shared->progress;
+
+	atomic_signal_fence(memory_order_seq_cst);
+	lane->position = round_down(progress.position, RECORD_ALIGNMENT);
+	lane->cleared = round_down(progress.cleared, RECORD_ALIGNMENT);
+	memcpy(lane->losses_seen, progress.losses_seen, sizeof(lane->losses_seen));
+	lane->unreported_losses =
+		progress.unreported_losses < IMPLAUSIBLE_LOSS ? progress.unreported_losses : 1;
+}
 
 static struct lane *add_lane(struct source *source, struct ring ring, uint32_t index)
 {
 	struct lane *lane = calloc(1, sizeof(*lane));
 
 	if (lane) {
-		*lane = (struct lane){ .ring = ring,
-				       .index = index,
-				       .position = ring_origin(ring.size) };
+		*lane = (struct lane){ .ring = ring, .index = index };
+		lane_resume(lane);
 		lane->next = TAKE(source->lanes, lane);
 	}
 	return lane;
 }
 
-struct source *source_open(int folder, const char *name, struct recorded_channel *channel)
+struct source *source_open(int folder, const char *name, int access,
+			   struct recorded_channel *channel)
 {
 	const struct ring_geometry *geometry = &channel->config.geometry;
 	struct source *source = calloc(1, sizeof(*source));
@@ -26,7 +41,8 @@ struct source *source_open(int folder, const char *name, struct recorded_channel
 		return NULL;
 	snprintf(source->name.text, sizeof(source->name.text), "%s", name);
 	source->channel = channel;
-	source->file = ring_file_open(folder, name, geometry, &source->uid);
+	source->access = access;
+	source->file = ring_file_open(folder, name, access, geometry, &source->uid);
 
 	bool whole = source->file;
 	for (uint32_t cpu = geometry->ring_count; whole && cpu-- > 0;)
@@ -95,11 +111,13 @@ bool source_add_spare(struct source *source, int folder, const char *name, uint3
 	if (source->spares_known[index / 8] & 1 << index % 8)
 		return true;
 
-	struct shm_rings *file = ring_file_open(folder, name, &geometry, &owner);
+	struct shm_rings *file = ring_file_open(folder, name, source->access, &geometry, &owner);
 	struct lane *lane = file && owner == source->uid
 				    ? add_lane(source, ring_at(file, &geometry, 0), index)
 				    : NULL;
 	if (!lane) {
+		if (!file && errno == EPROTO)
+			tally_note_damage(&source->channel->tally);
 		ring_file_unmap(file, &geometry);
 		return owner != source->uid || errno == EPROTO;
 	}
@@ -186,18 +204,15 @@ static void note_largest_lost(struct source *source)
 
 void source_count_losses(struct source *source, struct lane *lane)
 {
-	/* More than writers could lose in days without the daemon: somebody wrote over the count.
-	 */
-	const uint64_t implausible = UINT64_C(1) << 44;
 	struct tally *tally = &source->channel->tally;
 
 	for (int cause = 0; cause < RING_LOSS_CAUSES; cause++) {
 		const uint64_t count = LOAD_ACQUIRE(lane->ring.shared->lost[cause]);
 		const uint64_t more = count - TAKE(lane->losses_seen[cause], count);
 
-		tally->lost[more < implausible ? cause : LOSS_DAMAGED] +=
-			more < implausible ? more : 1;
-		lane->unreported_losses += more < implausible ? more : 1;
+		tally->lost[more < IMPLAUSIBLE_LOSS ? cause : LOSS_DAMAGED] +=
+			more < IMPLAUSIBLE_LOSS ? more : 1;
+		lane->unreported_losses += more < IMPLAUSIBLE_LOSS ? more : 1;
 		if (more && cause == RING_LOSS_TOO_LARGE)
 			note_largest_lost(source);
 	}

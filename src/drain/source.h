@@ -5,7 +5,7 @@
 #pragma once
 
 #include "ctf/packer.h"
-#include "daemon/schema.h"
+#include "drain/schema.h"
 #include "shm/catalogue.h"
 #include "shm/ring_file.h"
 
@@ -22,6 +22,7 @@ struct lane {
 	struct shm_rings *spare_file; /* Null for a CPU's ring. */
 	uint32_t index;
 	uint64_t position;
+	uint64_t cleared;
 	uint64_t saved_position; /* The head at the last snapshot. */
 	uint64_t losses_seen[RING_LOSS_CAUSES];
 	/* Not yet in the trace. */
@@ -37,6 +38,7 @@ struct source {
 	uint32_t ordinal; /* Among the sources of its channel and schema. */
 	struct recorded_channel *channel;
 	struct schema *schema;
+	int access;
 	struct shm_rings *file;
 	struct lane *lanes;
 	uint8_t spares_known[MAX_SPARE_RINGS / 8];
@@ -48,7 +50,8 @@ struct source {
 };
 
 /* The caller sets the schema and the ordinal. */
-struct source *source_open(int folder, const char *name, struct recorded_channel *channel);
+struct source *source_open(int folder, const char *name, int access,
+			   struct recorded_channel *channel);
 void source_free(struct source *source);
 
 /* Removes its files. */
@@ -71,6 +74,9 @@ static inline const struct event_class *source_class(struct source *source, uint
 
 /* Brings the writers' counts of loss into the channel's tally. */
 void source_count_losses(struct source *source, struct lane *lane);
+
+/* Goes to where the ring says that a daemon had got. */
+void lane_resume(struct lane *lane);
 
 void lane_streams_free(struct lane_stream **streams);
 

@@ -49,6 +49,7 @@ struct tally {
 struct recorded_channel {
 	struct recorded_channel *_Atomic next;
 	struct channel_config config;
+	uint64_t slot; /* In the journal. */
 	/* The recorder's thread only. */
 	struct tally tally;
 	uint64_t next_flush, next_poll, next_monitor;
@@ -57,3 +58,9 @@ struct recorded_channel {
 	/* Under the recorder's lock. */
 	struct tally published;
 };
+
+/* For damage that is met again and again, such as a file that was cut short. */
+static inline void tally_note_damage(struct tally *tally)
+{
+	tally->lost[LOSS_DAMAGED] += !tally->lost[LOSS_DAMAGED];
+}

@@ -6,8 +6,8 @@
 
 #include <time.h>
 
-#include "daemon/credentials.h"
-#include "daemon/source.h"
+#include "drain/credentials.h"
+#include "drain/source.h"
 
 /* Holds all traces of one chunk or snapshot. */
 #define CHUNK_FOLDER "ust"
@@ -19,7 +19,8 @@ struct sources {
 	/* The thread acts as this user, except while it is at the run directory. */
 	struct credentials owner;
 	bool keep_descriptions;
-	struct ctf_origin origin;
+	bool read_only; /* With no daemon: nothing in the folder is changed. */
+	struct ctf_origin *origin;
 	struct ctf_folder chunk;
 	struct recorded_channel *_Atomic channels;
 	struct schema *schemas;

@@ -1,10 +1,10 @@
-#include "daemon/drain.h"
+#include "drain/drain.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <time.h>
 
-#include "daemon/gate.h"
+#include "drain/gate.h"
 
 enum {
 	DRAIN_WINDOW = 256 << 10,
@@ -34,7 +34,7 @@ struct pass {
 	uint64_t pending_losses; /* Waiting for a stream to be counted in. */
 	uint64_t skipped_blocks;
 	bool enlarged, has_turn;
-	struct tally tally;
+	struct tally *tally;
 };
 
 static struct lane_stream *new_stream(const struct pass *pass, const struct stream_class *class)
@@ -50,7 +50,7 @@ static struct lane_stream *new_stream(const struct pass *pass, const struct stre
 	stream->class = class;
 	stream->ctf = (struct ctf_stream){ .trace = pass->trace,
 					   .stream_class = class->id,
-					   .time = pass->drain->session_start };
+					   .time = pass->drain->journal->session_start };
 	if (pass->limit_files) {
 		stream->ctf.file_limit =
 			round_down(pass->source->channel->config.tracefile_size, CTF_PAGE);
@@ -62,25 +62,30 @@ static struct lane_stream *new_stream(const struct pass *pass, const struct stre
 	return stream;
 }
 
-static void leave_stream(struct pass *pass, bool settle)
+static void take_outcome(struct pass *pass)
 {
 	struct drain *drain = pass->drain;
 	struct ctf_outcome *outcome = &drain->packer.outcome;
 
-	if (!TAKE(pass->class, NULL))
-		return;
-	drain->packer.stream->discarded += TAKE(pass->pending_losses, 0);
-	ctf_packer_finish(&drain->packer, settle);
-	pass->tally.recorded += outcome->written;
-	pass->tally.lost[LOSS_OUTPUT] += outcome->unwritten;
-	pass->tally.late += outcome->raised;
-	pass->tally.expired_files += TAKE(outcome->expired_files, 0);
 	if (outcome->failed)
 		drain->output_error = outcome->error;
 	if (outcome->failed || outcome->written)
-		drain->output_failing = outcome->failed;
-	outcome->written = outcome->unwritten = outcome->raised = 0;
-	outcome->failed = false;
+		drain->output_failing = TAKE(outcome->failed, false);
+	pass->tally->recorded += TAKE(outcome->written, 0);
+	pass->tally->lost[LOSS_OUTPUT] += TAKE(outcome->unwritten, 0);
+	pass->tally->late += TAKE(outcome->raised, 0);
+	pass->tally->expired_files += TAKE(outcome->expired_files, 0);
+}
+
+static void leave_stream(struct pass *pass, bool settle)
+{
+	struct ctf_packer *packer = &pass->drain->packer;
+
+	if (!TAKE(pass->class, NULL))
+		return;
+	packer->stream->discarded += TAKE(pass->pending_losses, 0);
+	ctf_packer_finish(packer, settle);
+	take_outcome(pass);
 }
 
 static bool enter_stream(struct pass *pass, const struct stream_class *class)
@@ -106,7 +111,7 @@ static bool enter_stream(struct pass *pass, const struct stream_class *class)
 
 static void lose(struct pass *pass, enum loss cause)
 {
-	pass->tally.lost[cause]++;
+	pass->tally->lost[cause]++;
 	pass->pending_losses++;
 }
 
@@ -205,7 +210,7 @@ static void skip_overwritten(struct pass *pass, uint64_t oldest)
 	const uint64_t blocks =
 		(oldest - round_down(pass->position + RECORD_ALIGNMENT, block_size)) / block_size;
 	pass->skipped_blocks += blocks;
-	pass->tally.overwritten_blocks += blocks;
+	pass->tally->overwritten_blocks += blocks;
 	pass->position = oldest;
 }
 
@@ -279,21 +284,51 @@ static void end_pass(struct pass *pass, bool settle)
 		pthread_mutex_unlock(&large_window_turn);
 }
 
-static void release(struct drain *drain, const struct source *source, struct lane *lane,
-		    uint64_t position)
+static void note_file(void *journal, const char *path, uint64_t size)
 {
-	lane->position = position;
-	if (LOAD(lane->ring.shared->tail) == position)
+	journal_note_file(journal, path, size);
+}
+
+void drain_init(struct drain *drain, struct journal *journal, _Atomic uint64_t *heartbeat)
+{
+	drain->journal = journal;
+	drain->clock.samples = &journal->clock;
+	drain->packer.context = journal;
+	drain->heartbeat = heartbeat;
+}
+
+/* `pending` are losses that are neither in the lane's count nor in a stream's. */
+static void commit(struct drain *drain, const struct source *source, const struct lane *lane,
+		   uint64_t pending)
+{
+	const struct lane_name name = { source->name, lane->index, lane->spare_file != NULL };
+	struct shm_ring *shared = lane->ring.shared;
+	struct ring_progress progress = { .position = lane->position,
+					  .cleared = lane->cleared,
+					  .unreported_losses = lane->unreported_losses + pending };
+
+	memcpy(progress.losses_seen, lane->losses_seen, sizeof(progress.losses_seen));
+	LIST_FOR_EACH(stream, lane->streams)
+		progress.unreported_losses += stream->ctf.discarded - stream->ctf.discarded_on_disk;
+	if (!LOAD(drain->journal->undo_size) && LOAD(shared->tail) == progress.position &&
+	    !memcmp(&progress, &shared->progress, sizeof(progress)))
 		return;
-	STORE_RELEASE(lane->ring.shared->tail, position);
+	journal_commit(drain->journal, &name, shared, &progress, source->channel);
 	if (source->channel->config.blocking_timeout_us)
 		gate_announce_progress(drain->gate);
+}
+
+/* The journal has room for only a few files in one transaction. */
+static size_t window_for(const struct channel_config *config)
+{
+	const uint64_t file_size = round_down(config->tracefile_size, CTF_PAGE);
+
+	return file_size && file_size < DRAIN_WINDOW / 4 ? 4 * file_size : DRAIN_WINDOW;
 }
 
 void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle,
 		struct inspector *inspector)
 {
-	struct tally *tally = &source->channel->tally;
 	struct pass pass = { .drain = drain,
 			     .source = source,
 			     .lane = lane,
@@ -301,35 +336,45 @@ void drain_lane(struct drain *drain, struct source *source, struct lane *lane, b
 			     .streams = &lane->streams,
 			     .inspector = inspector,
 			     .limit_files = true,
-			     .window_size = DRAIN_WINDOW,
+			     .window_size = window_for(&source->channel->config),
 			     .position = lane->position,
-			     .skipped_blocks = lane->unreported_blocks };
+			     .skipped_blocks = lane->unreported_blocks,
+			     .tally = &source->channel->tally };
 
 	/* These losses came before the head that is read next, and are shown after its events. */
 	source_count_losses(source, lane);
+	drain->packer.before_write = note_file;
 
 	const uint64_t head = find_range(&pass);
-	for (size_t least = 0; advance(&pass, head, &least);)
-		release(drain, source, lane, pass.position);
-	release(drain, source, lane, pass.position);
+	for (size_t least = 0; advance(&pass, head, &least) && pass.position < head;) {
+		if (pass.class) {
+			ctf_packer_flush(&drain->packer);
+			take_outcome(&pass);
+		}
+		lane->position = pass.position;
+		commit(drain, source, lane, pass.pending_losses);
+	}
 
 	pass.pending_losses += lane->unreported_losses;
 	end_pass(&pass, settle);
+	lane->position = pass.position;
 	lane->unreported_losses = pass.pending_losses;
 	lane->unreported_blocks = pass.skipped_blocks;
+	commit(drain, source, lane, 0);
+	drain->packer.before_write = NULL;
+}
 
-	tally->recorded += pass.tally.recorded;
-	tally->overwritten_blocks += pass.tally.overwritten_blocks;
-	tally->late += pass.tally.late;
-	tally->expired_files += pass.tally.expired_files;
-	for (int cause = 0; cause < LOSS_CAUSES; cause++)
-		tally->lost[cause] += pass.tally.lost[cause];
+void drain_count_losses(struct drain *drain, struct source *source, struct lane *lane)
+{
+	source_count_losses(source, lane);
+	commit(drain, source, lane, 0);
 }
 
 uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lane,
 		    struct copy_order order)
 {
 	struct lane_stream *streams = NULL;
+	struct tally tally = { 0 };
 	struct pass pass = { .drain = drain,
 			     .source = source,
 			     .lane = lane,
@@ -337,7 +382,8 @@ uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lan
 			     .streams = &streams,
 			     .inspector = order.inspector,
 			     .window_size = SNAPSHOT_WINDOW,
-			     .position = lane->position };
+			     .position = lane->position,
+			     .tally = &tally };
 
 	source_count_losses(source, lane);
 	/* If writers went all the way round while this thread was held up, take what is there now.
@@ -356,13 +402,19 @@ uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lan
 	lane_streams_free(&streams);
 	if (order.trace && !drain->output_error.code)
 		lane->saved_position = pass.position;
-	return pass.tally.recorded;
+	/* Each snapshot meets the same damage again. */
+	uint64_t *damaged = &source->channel->tally.lost[LOSS_DAMAGED];
+	*damaged = LARGER(*damaged, tally.lost[LOSS_DAMAGED]);
+	return tally.recorded;
 }
 
 void drain_discard(struct drain *drain, struct source *source, struct lane *lane)
 {
 	source_count_losses(source, lane);
 	lane->unreported_losses = lane->unreported_blocks = 0;
-	release(drain, source, lane,
-		round_down(LOAD_ACQUIRE(lane->ring.shared->head), RECORD_ALIGNMENT));
+	lane->position = lane->cleared =
+		round_down(LOAD_ACQUIRE(lane->ring.shared->head), RECORD_ALIGNMENT);
+	lane_streams_free(&lane->streams);
+	source->channel->tally = (struct tally){ 0 };
+	commit(drain, source, lane, 0);
 }

@@ -1,4 +1,4 @@
-#include "daemon/snapshot.h"
+#include "drain/snapshot.h"
 
 enum {
 	/* How finely a limited snapshot is cut: in about this many steps, of at least this size. */
@@ -197,14 +197,12 @@ static void write_schema(struct snapshot *snapshot, struct schema *schema)
 		ctf_trace_sync(&trace, error);
 }
 
-bool snapshot_take(struct recording *recording, const char *path, uint64_t max_size,
-		   uint64_t *recorded, struct error *error)
+bool snapshot_take(struct sources *sources, struct drain *drain, const char *path,
+		   uint64_t max_size, uint64_t *recorded, struct error *error)
 {
-	struct snapshot snapshot = { .drain = &recording->drain, .limited = max_size };
-	struct sources *sources = &recording->sources;
+	struct snapshot snapshot = { .drain = drain, .limited = max_size };
 	AUTO_BUFFER struct buffer shares = { 0 };
 
-	sources_refresh(sources, true);
 	LIST_FOR_EACH(source, sources->first)
 		LIST_FOR_EACH(lane, source->lanes)
 			buffer_append(&shares, &(struct share){ .source = source, .lane = lane },

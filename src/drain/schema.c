@@ -1,4 +1,4 @@
-#include "daemon/schema.h"
+#include "drain/schema.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -31,7 +31,7 @@ struct schema *schema_new(const struct ctf_origin *origin, const struct schema_k
 			  struct ctf_folder *chunk)
 {
 	AUTO_FREE struct schema *schema = calloc(1, sizeof(*schema));
-	struct ctf_owner owner = { .uid = key->uid, .pid = key->pid };
+	struct ctf_owner owner = { .uid = key->uid, .pid = key->pid, .token = key->token };
 
 	if (!schema)
 		return NULL;
@@ -76,7 +76,8 @@ static struct stream_class *stream_class_for(struct schema *schema,
 	    !ctf_metadata_add_stream(&schema->metadata, contexts, &class->id))
 		return NULL;
 	class->channel = channel;
-	class->ordinal = ordinal;
+	/* An earlier daemon's files have lower ones. */
+	class->ordinal = schema->metadata.inherited_stream_classes + ordinal;
 	memcpy(class->contexts, contexts, size);
 	class->next = TAKE(schema->stream_classes, class);
 	return TAKE(class, NULL);

@@ -1,0 +1,87 @@
+/*
+ * What a recorder leaves for whoever comes after it: a file in the session's folder, kept mapped,
+ * from which a new daemon or `furrow recover` can go on.
+ *
+ * Draining is a series of transactions, so that a kill at any instant neither loses nor doubles an
+ * event. Before a file is written, its size is noted. Then one store commits the ring's new
+ * position. After a kill, a transaction that was committed is finished, and any other is undone by
+ * cutting its files back. The recorder's thread only, unless a function says otherwise.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "base/error.h"
+#include "ctf/metadata.h"
+#include "drain/channel.h"
+#include "drain/clock_map.h"
+#include "shm/ring_file.h"
+
+/* In a session's folder. Only the daemon's user can look into it. */
+#define PRIVATE_FOLDER "daemon"
+#define JOURNAL_FILE PRIVATE_FOLDER "/journal"
+
+enum {
+	JOURNAL_KIND = 0x6f4a7246, /* "FrJo" */
+	/* Those of a session, and some that refused commands made. */
+	JOURNAL_CHANNELS = 72,
+	JOURNAL_UNDO_SIZE = 32 << 10,
+};
+
+/* Names a ring among those of a session. */
+struct lane_name {
+	struct ring_name set;
+	uint32_t index;
+	uint32_t spare;
+};
+
+struct journal {
+	struct shm_magic magic;
+	struct ctf_origin origin;
+	uint64_t session_start;
+	uint64_t rotations;
+	int64_t chunk_began;
+	char chunk[PATH_MAX]; /* Empty while the current chunk has no folder. */
+	struct clock_samples clock;
+
+	/* The transaction. */
+	shared_u32 committed;
+	shared_u32 undo_size;
+	struct lane_name lane;
+	struct ring_progress progress;
+	uint64_t slot;
+	struct tally tally;
+
+	shared_u64 channel_count;
+	struct journal_channel {
+		struct channel_config config;
+		struct tally tally;
+	} channels[JOURNAL_CHANNELS];
+
+	char undo[JOURNAL_UNDO_SIZE]; /* Entries of a 64-bit size and a path. */
+};
+
+enum journal_access {
+	JOURNAL_CREATE,
+	JOURNAL_ADOPT,
+	JOURNAL_READ, /* Changes stay in this process. */
+};
+
+struct journal *journal_open(const char *folder, enum journal_access access, struct error *error);
+void journal_close(struct journal *journal);
+
+/* Any one thread at a time. False if there is no slot left. */
+bool journal_add_channel(struct journal *journal, struct recorded_channel *channel);
+
+/* Call before the first write to a file in a transaction. */
+void journal_note_file(struct journal *journal, const char *path, uint64_t size);
+
+/* Makes all that was written count, and gives the ring's room back to its writers. */
+void journal_commit(struct journal *journal, const struct lane_name *lane, struct shm_ring *ring,
+		    const struct ring_progress *progress, const struct recorded_channel *channel);
+
+/* The second half of a commit, for one that a kill has interrupted. `ring` may be null. */
+void journal_redo(struct journal *journal, struct shm_ring *ring);
+
+/* Takes back what an interrupted transaction wrote. */
+void journal_undo(struct journal *journal);

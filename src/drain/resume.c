@@ -1,0 +1,88 @@
+#include "drain/resume.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/os.h"
+
+bool resume_channels(struct sources *sources, const struct journal *journal)
+{
+	for (uint64_t slot = 0; slot < LOAD(journal->channel_count); slot++) {
+		const bool interrupted = LOAD(journal->committed) && journal->slot == slot;
+		struct recorded_channel *channel = calloc(1, sizeof(*channel));
+
+		if (!channel)
+			return false;
+		channel->slot = slot;
+		channel->config = journal->channels[slot].config;
+		channel->published = channel->tally =
+			interrupted ? journal->tally : journal->channels[slot].tally;
+		channel->next = sources->channels;
+		sources->channels = channel;
+	}
+	return true;
+}
+
+static void redo(struct sources *sources, struct journal *journal)
+{
+	struct lane *found = NULL;
+
+	LIST_FOR_EACH(source, sources->first)
+		LIST_FOR_EACH(lane, source->lanes)
+			if (!strcmp(source->name.text, journal->lane.set.text) &&
+			    lane->index == journal->lane.index &&
+			    !lane->spare_file == !journal->lane.spare)
+				found = lane;
+	journal_redo(journal, found ? found->ring.shared : NULL);
+	if (found)
+		lane_resume(found);
+}
+
+struct search {
+	struct schema *schema;
+	char parent[PATH_MAX];
+	const char *prefix;
+	size_t prefix_length;
+};
+
+static bool try_folder(void *context, const char *name)
+{
+	const struct search *search = context;
+	char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", search->parent, name);
+	return strncmp(name, search->prefix, search->prefix_length) != 0 ||
+	       !ctf_trace_resume(&search->schema->output, path);
+}
+
+/* The name of a process's folder ends in the time at which the last daemon first saw it. */
+static void find_trace(const char *chunk, struct schema *schema)
+{
+	const char *last = strrchr(schema->subpath, '/');
+	const size_t dated = schema->key.token ? sizeof("20260101-120000") - 1 : 0;
+	struct search search = { schema, "", last + 1, strlen(last + 1) - dated };
+
+	snprintf(search.parent, sizeof(search.parent), "%s/%.*s", chunk,
+		 (int)(last - schema->subpath), schema->subpath);
+
+	AUTO_CLOSE int parent = os_open_directory(AT_FDCWD, search.parent);
+	if (parent >= 0)
+		os_list_directory(parent, try_folder, &search);
+}
+
+void resume_draining(struct sources *sources, struct journal *journal)
+{
+	struct stat status;
+
+	if (LOAD(journal->committed))
+		redo(sources, journal);
+	else
+		journal_undo(journal);
+
+	if (!sources->output || !*journal->chunk || stat(journal->chunk, &status))
+		return;
+	sources->chunk.path = strdup(journal->chunk);
+	LIST_FOR_EACH(schema, sources->chunk.path ? sources->schemas : NULL)
+		find_trace(sources->chunk.path, schema);
+}
