@@ -26,8 +26,9 @@ bool fail_errno(struct error *error, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(error->message, sizeof(error->message) - room_for_cause, format, arguments);
 	va_end(arguments);
-	errno = cause;
-	snprintf(error->message + strlen(error->message), room_for_cause, ": %m");
+	/* Unlike %m, this neither locks nor allocates, which matters in a child of fork(). */
+	snprintf(error->message + strlen(error->message), room_for_cause, ": %s",
+		 strerrordesc_np(cause) ?: "Unknown error");
 	errno = cause;
 	return false;
 }

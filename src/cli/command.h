@@ -91,6 +91,7 @@ struct call {
 	const struct command *command;
 	/* By row; null where nothing was given. */
 	json_t *values[MAX_PARAMETERS];
+	char **words; /* As they were typed, from the command's name on. */
 	char **rest;
 	bool wants_help;
 	bool wants_options;

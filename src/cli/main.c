@@ -68,6 +68,7 @@ static bool parse(struct call *global, struct call *call, char **words, struct e
 	if (!global->rest)
 		return true;
 	call->command = command_find(global->rest[0], error);
+	call->words = global->rest;
 	call->no_sessiond = global->values[NO_SESSIOND];
 	return call->command && options_parse(call, global->rest, error);
 }

@@ -108,7 +108,13 @@ bool command_clear(struct request *request, struct error *error)
 	bool cleared;
 
 	UNLOCKED(request->daemon, cleared = recorder_clear(recorder, error));
-	return cleared;
+	if (!cleared)
+		return false;
+	/* The trace is now empty because the user said so. */
+	request->session->diagnosis.had_events |= request->session->was_started;
+	LIST_FOR_EACH(channel, request->session->selection.channels)
+		channel->unrecorded = 0;
+	return true;
 }
 
 bool command_regenerate(struct request *request, struct error *error)

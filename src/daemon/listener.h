@@ -4,7 +4,14 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "shm/class.h"
+
+struct seen_session {
+	const char *name;
+	uid_t owner;
+};
 
 /* A checked record, valid for the call. */
 struct seen_event {
@@ -18,10 +25,11 @@ struct seen_event {
 void listener_event(uint64_t session, const struct seen_event *event);
 
 /* The fullest ring of a channel of an active session, at each period of its monitor timer. */
-void listener_usage(const char *session, const char *channel, uint64_t used, uint64_t capacity);
+void listener_usage(struct seen_session session, const char *channel, uint64_t used,
+		    uint64_t capacity);
 
 /* A rotation begins, with no path; and it has finished. */
-void listener_rotation(const char *session, uint64_t number, const char *path);
+void listener_rotation(struct seen_session session, uint64_t number, const char *path);
 
 /* The bytes that a session has written to its trace so far, whenever that has grown. */
-void listener_consumed(const char *session, uint64_t bytes);
+void listener_consumed(struct seen_session session, uint64_t bytes);

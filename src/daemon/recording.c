@@ -82,7 +82,7 @@ static void visit_all(struct recording *recording, bool thorough)
 	if (TAKE(recording->bytes_announced, recording->drain.packer.bytes) !=
 		    recording->drain.packer.bytes &&
 	    sources->output)
-		listener_consumed(sources->origin->session, recording->bytes_announced);
+		listener_consumed(recording_session(recording), recording->bytes_announced);
 }
 
 uint64_t recording_step(struct recording *recording)
@@ -91,8 +91,7 @@ uint64_t recording_step(struct recording *recording)
 	const uint64_t now = os_monotonic_ns();
 	uint64_t next = UINT64_MAX;
 
-	FOR_EACH_CHANNEL(channel, *sources)
-	{
+	FOR_EACH_CHANNEL(channel, *sources) {
 		const struct channel_config *config = &channel->config;
 		const uint64_t flush_us = config->switch_timer_us ?: DEFAULT_FLUSH_INTERVAL / 1000;
 		const bool drains = recording_drains(recording);
@@ -107,9 +106,11 @@ uint64_t recording_step(struct recording *recording)
 		return sources_await_deaths(sources) ? now + STOPPED_INTERVAL : UINT64_MAX;
 
 	FOR_EACH_CHANNEL(channel, *sources)
-	if (timer_fires(&channel->next_monitor, channel->config.monitor_timer_us, now, &next))
-		listener_usage(sources->origin->session, channel->config.name,
-			       TAKE(channel->peak_fill, 0), ring_size(&channel->config.geometry));
+		if (timer_fires(&channel->next_monitor, channel->config.monitor_timer_us, now,
+				&next))
+			listener_usage(recording_session(recording), channel->config.name,
+				       TAKE(channel->peak_fill, 0),
+				       ring_size(&channel->config.geometry));
 
 	const uint64_t next_rotation = rotation_step(recording);
 	return SMALLER(next, next_rotation);
@@ -129,8 +130,7 @@ void recording_sync(struct recording *recording)
 	struct sources *sources = &recording->sources;
 
 	clock_map_sample(&recording->drain.clock);
-	FOR_EACH_CHANNEL(channel, *sources)
-	{
+	FOR_EACH_CHANNEL(channel, *sources) {
 		channel->flush_due = true;
 		channel->tally.unsaved_bytes = 0;
 	}
@@ -175,7 +175,8 @@ void recording_clear(struct recording *recording)
 			drain_discard(&recording->drain, source, lane);
 	sources_retire(sources, false);
 	FOR_EACH_CHANNEL(channel, *sources)
-	channel->tally = (struct tally){ 0 };
+		recording->drain.journal->channels[channel->slot].tally = channel->tally =
+			(struct tally){ 0 };
 	if (had_chunk)
 		os_remove_tree(AT_FDCWD, sources->chunk.path);
 	recording->drain.output_failing = false;

@@ -1,6 +1,7 @@
 /* What a recorder's thread does with a session's rings. That thread only. */
 #pragma once
 
+#include "daemon/listener.h"
 #include "daemon/rotation.h"
 #include "drain/drain.h"
 #include "drain/sources.h"
@@ -17,6 +18,12 @@ struct recording {
 static inline bool recording_is_active(const struct recording *recording)
 {
 	return LOAD(recording->drain.gate->state) != GATE_CLOSED;
+}
+
+static inline struct seen_session recording_session(const struct recording *recording)
+{
+	return (struct seen_session){ recording->sources.origin->session,
+				      recording->sources.owner.uid };
 }
 
 /* Otherwise events stay in the rings. */

@@ -70,7 +70,7 @@ void rotation_resume(struct recording *recording)
 
 bool rotation_rotate(struct recording *recording, char path[PATH_MAX], struct error *error)
 {
-	const char *session = recording->sources.origin->session;
+	const struct seen_session session = recording_session(recording);
 	const uint64_t number = recording->drain.journal->rotations;
 
 	listener_rotation(session, number, NULL);

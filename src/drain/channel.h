@@ -36,6 +36,7 @@ enum loss {
 
 struct tally {
 	uint64_t recorded;
+	uint64_t descriptions; /* Of those, the ones with which a process describes itself. */
 	uint64_t lost[LOSS_CAUSES];
 	uint64_t overwritten_blocks;
 	uint64_t late;

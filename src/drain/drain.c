@@ -153,6 +153,7 @@ static inline void convert_record(struct pass *pass, struct shm_record record, c
 	char *event = ctf_packer_event(&drain->packer, class->id, time, event_size);
 	if (UNLIKELY(!event))
 		return;
+	pass->tally->descriptions += class->describes_process;
 	if (!class->codec.verbatim)
 		codec_write(&class->codec, &drain->scratch, event);
 	else if (size <= SHORT_COPY / 4)

@@ -8,7 +8,7 @@
 
 #include "base/os.h"
 
-_Static_assert(sizeof(struct journal) == 100416,
+_Static_assert(sizeof(struct journal) == 101000,
 	       "ring files that users keep depend on this layout");
 
 static int create_file(const char *folder, const char *path)

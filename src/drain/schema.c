@@ -136,6 +136,7 @@ struct event_class *schema_add_class(struct schema *schema, const struct recorde
 		return NULL;
 	}
 	memcpy(class->name, described.name, name_size);
+	class->describes_process = class_describes_process(class->name);
 	if (schema->keep_descriptions) {
 		class->described = TAKE(described, (struct class_description){ 0 });
 		class->description = TAKE(*description, NULL);

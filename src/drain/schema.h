@@ -24,6 +24,7 @@ struct stream_class {
 struct event_class {
 	struct stream_class *stream_class;
 	uint32_t id;
+	bool describes_process;
 	struct codec codec;
 	/* Only if the schema keeps descriptions. */
 	struct class_description described;

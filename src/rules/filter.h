@@ -51,3 +51,16 @@ struct filter_input {
 
 /* Safe in signal handlers; makes no system call and keeps errno. */
 bool filter_accepts(const struct filter *filter, const struct filter_input *input);
+
+/* A test of one word of the scalars, which every accepted event passes. Zeroed, it passes all. */
+struct filter_screen {
+	uint64_t first, mask, span;
+	uint32_t word;
+};
+
+struct filter_screen filter_get_screen(const struct filter *filter);
+
+static inline bool filter_screen_passes(const struct filter_screen *screen, uint64_t word)
+{
+	return ((word - screen->first) & screen->mask) <= screen->span;
+}

@@ -47,3 +47,6 @@ struct class_description {
 /* Checks and unpacks a description. The result points into `description`. */
 bool class_decode(struct class_description *class, const char *description, size_t size);
 void class_description_free(struct class_description *class);
+
+/* Whether events of this name are the state dump, or tell of libraries. */
+bool class_describes_process(const char *name);

@@ -145,3 +145,11 @@ void class_description_free(struct class_description *class)
 	free(class->labels);
 	*class = (struct class_description){ 0 };
 }
+
+bool class_describes_process(const char *name)
+{
+	static const char dump[] = "lttng_ust_statedump:", library[] = "lttng_ust_lib:";
+
+	return !strncmp(name, dump, sizeof(dump) - 1) ||
+	       !strncmp(name, library, sizeof(library) - 1);
+}

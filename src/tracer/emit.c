@@ -304,7 +304,13 @@ void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0, 
 				return;
 			}
 		} else if (route && route->selector) {
-			filter_words_and_leave(self, ip, route, low, high);
+			const uint32_t at = route->screen.word;
+			const uint64_t word = at < 2 ? (at ? w1 : w0) : (at == 2 ? w2 : w3);
+
+			if (filter_screen_passes(&route->screen, word))
+				filter_words_and_leave(self, ip, route, low, high);
+			else
+				thread_leave(self);
 			return;
 		}
 		thread_leave(self);

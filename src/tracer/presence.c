@@ -17,10 +17,17 @@
 #include "shm/process_file.h"
 #include "tracer/manifest.h"
 
+enum {
+	/* A daemon reads what the dead have left, unless it is dead too and they pile up. */
+	LEFT_TO_A_DAEMON = 256,
+	MAX_SEEN = 2048,
+	MAX_PROBED = 24,
+	ABANDONED_AFTER_SECONDS = 60,
+};
+
 struct sweep {
 	int folder;
 	uint64_t dice;
-	time_t before;
 	int seen;
 	int probed;
 };
@@ -28,22 +35,16 @@ struct sweep {
 /* Probes a few files, and other ones in each process, so that living ones hide no dead ones. */
 static bool sweep_one(void *context, const char *name)
 {
-	enum {
-		ALWAYS_PROBED = 3,
-		ONE_IN = 32,
-		MAX_PROBED = 12,
-		MAX_SEEN = 512
-	};
 	struct sweep *sweep = context;
 	struct stat status;
 
-	if (sweep->seen++ < ALWAYS_PROBED ||
-	    (hash_bytes(name, strlen(name)) ^ sweep->dice) % ONE_IN == 0) {
+	if (++sweep->seen > 0 &&
+	    (hash_bytes(name, strlen(name)) ^ sweep->dice) % (unsigned)(sweep->seen / 4 + 1) == 0) {
 		AUTO_CLOSE int fd = os_open_regular(sweep->folder, name, O_RDONLY);
 
 		/* A dot-file is not locked yet, so only its age tells. */
 		if (fd >= 0 && !fstat(fd, &status) &&
-		    status.st_mtime <= sweep->before - (*name == '.' ? 60 : 0) &&
+		    (*name != '.' || status.st_mtime + ABANDONED_AFTER_SECONDS < time(NULL)) &&
 		    !process_file_alive(fd))
 			unlinkat(sweep->folder, name, 0);
 		sweep->probed++;
@@ -53,11 +54,9 @@ static bool sweep_one(void *context, const char *name)
 
 static void sweep(int rundir, int folder, uint64_t dice)
 {
-	/* A daemon gets time to read what the dead have left. */
-	const time_t grace = faccessat(rundir, RUNDIR_STATE, F_OK, 0) ? 0 : 5;
+	const int passed_over = faccessat(rundir, RUNDIR_STATE, F_OK, 0) ? 0 : LEFT_TO_A_DAEMON;
 
-	os_list_directory(folder, sweep_one,
-			  &(struct sweep){ folder, dice, time(NULL) + 1 - grace, 0, 0 });
+	os_list_directory(folder, sweep_one, &(struct sweep){ folder, dice, -passed_over, 0 });
 }
 
 static bool write_manifest(int fd, size_t offset, size_t size)

@@ -93,6 +93,8 @@ static void complete(struct route *route, const struct furrow_event *event)
 	class_measure(event, &route->scalar_size, &route->piece_count);
 	if (route->target_count == 1)
 		route->selector = TAKE(route->targets[0].selector, NULL);
+	if (route->selector && !route->selector->next)
+		route->screen = filter_get_screen((const void *)route->selector->filter);
 	for (uint32_t i = 0; i < route->target_count; i++) {
 		struct target *target = &route->targets[i];
 

@@ -121,14 +121,6 @@ struct draft {
 	json_t *part;
 };
 
-static char **command_line;
-
-/* A call keeps the values of its options, but not their order. */
-__attribute__((constructor)) static void keep_command_line(int count, char **words)
-{
-	command_line = count ? words + 1 : words;
-}
-
 /* Takes over `value`. A list grows; anything else is given once. */
 static bool set(json_t *object, const char *key, json_t *value, const char *what,
 		struct error *error)
@@ -355,10 +347,8 @@ static bool run(struct call *call, struct error *error)
 {
 	AUTO_JSON json_t *trigger = json_object();
 	struct draft draft = { .trigger = trigger };
-	char **words = command_line;
+	char **words = call->words + 1;
 
-	while (*words && strcmp(*words++, call->command->name) != 0)
-		continue;
 	for (char **word = call->rest; word && *word; word++)
 		if (!strcmp(*word, "--json") && !document_is_open() &&
 		    !document_open(call->command, error))

@@ -15,17 +15,7 @@ enum {
 	MAX_REASON = 512
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
-
 /* They describe a process, whatever it does. */
-static bool is_own(const char *name)
-{
-	return starts_with(name, "lttng_ust_statedump:") || starts_with(name, "lttng_ust_lib:");
-}
-
 bool names_own_events(const struct rule *rule)
 {
 	return strstr(rule->pattern, "statedump") || strstr(rule->pattern, "ust_lib:");
@@ -40,7 +30,7 @@ static void keep_event(struct finding *finding, const struct class_description *
 static void suggest_name(struct finding *finding, const struct rule *rule,
 			 const struct class_description *class)
 {
-	if (is_own(class->name) && !strcasestr(rule->pattern, "lttng") &&
+	if (class_describes_process(class->name) && !strcasestr(rule->pattern, "lttng") &&
 	    !strcasestr(rule->pattern, "statedump"))
 		return;
 
@@ -97,7 +87,8 @@ static bool filter_applies(struct finding *finding, const struct rule *rule,
 static enum reach reach_of(struct finding *finding, const struct rule *rule,
 			   const struct class_description *class, bool tracked)
 {
-	const bool own = is_own(class->name), incidental = own && !names_own_events(rule);
+	const bool own = class_describes_process(class->name),
+		   incidental = own && !names_own_events(rule);
 	enum reach reach = REACH_MATCHED;
 
 	if (rule_excludes(rule, class->name))

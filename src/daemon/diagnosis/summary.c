@@ -134,7 +134,8 @@ static void deliver(struct request *request, struct diagnosis *diagnosis, json_t
 }
 
 static void explain_selection(const struct request *request, struct session *session,
-			      json_t *warnings, const bool *has_events)
+			      json_t *warnings, const bool *has_events,
+			      const bool *only_descriptions)
 {
 	/* The counts may lag if the command did not wait for the recorder, or had trouble. */
 	const bool counted = !json_is_false(json_object_get(request->arguments, "wait")) &&
@@ -145,11 +146,12 @@ static void explain_selection(const struct request *request, struct session *ses
 	if (!session->was_started || session->hidden)
 		return;
 	explain_rules(warnings, session, has_events);
-	LIST_FOR_EACH(channel, session->selection.channels)
-		if (*has_events++) {
-			own_events = true;
-			diagnosis->had_events |= !has_only_own_events(diagnosis, channel);
-		}
+	LIST_FOR_EACH(channel, session->selection.channels) {
+		own_events |= *has_events;
+		diagnosis->had_events |= *has_events && !*only_descriptions &&
+					 !has_only_own_events(diagnosis, channel);
+		has_events++, only_descriptions++;
+	}
 	if (counted && !diagnosis->had_events)
 		explain_empty(warnings, request->daemon, session, own_events);
 	diagnosis->watching = session->active;
@@ -161,7 +163,7 @@ json_t *summary_of(struct request *request, struct session *session)
 	AUTO_JSON json_t *warnings = json_array();
 	struct census census = { .session = session, .warnings = warnings };
 	struct diagnosis *diagnosis = &session->diagnosis;
-	bool has_events[MAX_CHANNELS] = { 0 }, lasting;
+	bool has_events[MAX_CHANNELS] = { 0 }, only_descriptions[MAX_CHANNELS] = { 0 }, lasting;
 	uint64_t recorded = 0, lost = 0;
 	struct error error;
 	size_t index = 0;
@@ -180,13 +182,16 @@ json_t *summary_of(struct request *request, struct session *session)
 		explain_losses(warnings, session, channel, &tally);
 		recorded += tally.recorded;
 		lost += total_lost(&tally);
+		only_descriptions[index] = tally.descriptions &&
+					   tally.descriptions == tally.recorded &&
+					   !total_lost(&tally);
 		has_events[index++] = tally.recorded || total_lost(&tally) || tally.unsaved_bytes ||
 				      tally.overwritten_blocks;
 	}
 	if (recorder_output_error(session->recorder, &error, &lasting))
 		warn_user(warnings, "The output %s: %s.",
 			  lasting ? "is failing" : "failed for a while", error.message);
-	explain_selection(request, session, warnings, has_events);
+	explain_selection(request, session, warnings, has_events, only_descriptions);
 	deliver(request, diagnosis, warnings);
 	return set_counts(summary, recorded, lost) ? json_incref(summary) : NULL;
 }

@@ -79,7 +79,6 @@ static void check_condition(struct request *request, struct trigger *trigger)
 	const struct session *session =
 		find_session(request, trigger, condition->session, "the trigger cannot fire");
 
-	trigger->may_see_session = session;
 	if (session && !condition->channel && (session->snapshot || !session->output))
 		warn_user(request->warnings,
 			  "Session %s writes no trace as it runs, so the trigger cannot fire.",

@@ -11,7 +11,6 @@
 enum {
 	/* An action on a session that is further behind than this is done once for all. */
 	MAX_BACKLOG = 32,
-	MAX_SIGHTINGS = 256,
 	MAX_NOTICE_BYTES = 1 << 20,
 };
 
@@ -172,7 +171,7 @@ static void take_turn(struct daemon *daemon, struct trigger *trigger)
 
 bool firing_has_work(const struct trigger *trigger)
 {
-	return trigger->handled != trigger->fired || json_array_size(trigger->sightings);
+	return trigger->handled != trigger->fired;
 }
 
 static void ask_for_turn(struct trigger *trigger)
@@ -196,46 +195,8 @@ void firing_add(struct trigger *trigger, json_t *facts)
 		take_turn(NULL, trigger);
 }
 
-/* Nobody but root learns anything about another user's session. */
-static bool sees_all_sessions(const struct trigger *trigger)
-{
-	return trigger->owner.credentials.uid == 0 || geteuid() != 0;
-}
-
-void firing_add_sighting(struct trigger *trigger, json_t *facts)
-{
-	if (sees_all_sessions(trigger)) {
-		firing_add(trigger, facts);
-		return;
-	}
-	ask_for_turn(trigger);
-	if (json_array_size(trigger->sightings) == MAX_SIGHTINGS ||
-	    json_array_append_new(trigger->sightings, json_deep_copy(facts)))
-		trigger->lost_sightings++;
-}
-
-/* Recorders cannot look at the sessions. One that has been destroyed is judged as last seen. */
-static void judge_sightings(struct daemon *daemon, struct trigger *trigger)
-{
-	json_t *facts;
-	size_t i;
-
-	UNLOCKED(&triggers, pthread_mutex_lock(&daemon->lock));
-	const struct session *session = daemon_session(daemon, trigger->condition.session);
-	if (session)
-		trigger->may_see_session = session->owner.uid == trigger->owner.credentials.uid;
-	pthread_mutex_unlock(&daemon->lock);
-
-	if (trigger->may_see_session)
-		json_array_foreach(trigger->sightings, i, facts)
-			firing_add(trigger, facts);
-	json_array_clear(trigger->sightings);
-}
-
 void firing_work(struct daemon *daemon, struct trigger *trigger)
 {
-	if (json_array_size(trigger->sightings))
-		judge_sightings(daemon, trigger);
 	take_turn(daemon, trigger);
 	trigger->waiting_since = os_monotonic_ns();
 }

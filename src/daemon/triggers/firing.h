@@ -15,9 +15,6 @@ json_t *firing_facts(uint64_t time, json_t *members);
 /* Counts a firing. `facts` is null if they were not wanted, or there was no memory. */
 void firing_add(struct trigger *trigger, json_t *facts);
 
-/* The same for a condition about a session, which may be another user's. */
-void firing_add_sighting(struct trigger *trigger, json_t *facts);
-
 bool firing_has_work(const struct trigger *trigger);
 
 /* Takes one turn, and lets go of the lock while it waits. In the triggers' thread. */

@@ -37,10 +37,14 @@ void listener_event(uint64_t session, const struct seen_event *event)
 		}
 }
 
-static bool awaits(const struct trigger *trigger, enum condition_type type, const char *session)
+static bool awaits(const struct trigger *trigger, enum condition_type type,
+		   struct seen_session session)
 {
+	const uid_t owner = trigger->owner.credentials.uid;
+
 	return trigger->condition.type == type && trigger->state != TRIGGER_LEAVING &&
-	       !triggers.closing && !strcmp(trigger->condition.session, session);
+	       !triggers.closing && !strcmp(trigger->condition.session, session.name) &&
+	       (owner == 0 || owner == session.owner);
 }
 
 static bool crosses(struct trigger *trigger, bool holds)
@@ -53,10 +57,11 @@ static void sight(struct trigger *trigger, json_t *members)
 {
 	AUTO_JSON json_t *facts = firing_facts(os_monotonic_ns(), members);
 
-	firing_add_sighting(trigger, facts);
+	firing_add(trigger, facts);
 }
 
-void listener_usage(const char *session, const char *channel, uint64_t used, uint64_t capacity)
+void listener_usage(struct seen_session session, const char *channel, uint64_t used,
+		    uint64_t capacity)
 {
 	WITH_TRIGGERS;
 
@@ -73,13 +78,13 @@ void listener_usage(const char *session, const char *channel, uint64_t used, uin
 				? condition->threshold_size
 				: (uint64_t)(condition->threshold_ratio * (double)capacity);
 		if (crosses(trigger, high ? used >= threshold : used <= threshold))
-			sight(trigger, json_pack("{ss ss sI sI}", "session", session, "channel",
-						 channel, "used", (json_int_t)used, "capacity",
-						 (json_int_t)capacity));
+			sight(trigger, json_pack("{ss ss sI sI}", "session", session.name,
+						 "channel", channel, "used", (json_int_t)used,
+						 "capacity", (json_int_t)capacity));
 	}
 }
 
-void listener_rotation(const char *session, uint64_t number, const char *path)
+void listener_rotation(struct seen_session session, uint64_t number, const char *path)
 {
 	WITH_TRIGGERS;
 
@@ -87,11 +92,11 @@ void listener_rotation(const char *session, uint64_t number, const char *path)
 		if (awaits(trigger, path ? CONDITION_ROTATION_FINISHED : CONDITION_ROTATION_ONGOING,
 			   session))
 			sight(trigger,
-			      json_pack("{ss sI so*}", "session", session, "rotation",
+			      json_pack("{ss sI so*}", "session", session.name, "rotation",
 					(json_int_t)number, "path", path ? json_text(path) : NULL));
 }
 
-void listener_consumed(const char *session, uint64_t bytes)
+void listener_consumed(struct seen_session session, uint64_t bytes)
 {
 	WITH_TRIGGERS;
 
@@ -102,7 +107,7 @@ void listener_consumed(const char *session, uint64_t bytes)
 		if (bytes <= TAKE(trigger->consumed, bytes))
 			trigger->holds = false;
 		if (crosses(trigger, bytes >= trigger->condition.threshold_size))
-			sight(trigger, json_pack("{ss sI}", "session", session, "consumed",
+			sight(trigger, json_pack("{ss sI}", "session", session.name, "consumed",
 						 (json_int_t)bytes));
 	}
 }

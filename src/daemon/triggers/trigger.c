@@ -192,7 +192,7 @@ static bool read_trigger(struct trigger *trigger, const json_t *arguments, struc
 				    action->session);
 		trigger->controls_sessions |= action->command != NULL;
 	}
-	return (trigger->sightings = json_array()) || fail_memory(error);
+	return true;
 }
 
 struct trigger *trigger_parse(const struct request *request, struct error *error)
@@ -227,8 +227,7 @@ json_t *trigger_describe(const struct trigger *trigger)
 			 (json_int_t)trigger->owner.credentials.uid, "condition",
 			 json_deep_copy(trigger->condition.members), "actions", actions, "fired",
 			 (json_int_t)trigger->fired, "pending",
-			 (json_int_t)(trigger->fired - trigger->handled), "lost",
-			 (json_int_t)trigger->lost_sightings);
+			 (json_int_t)(trigger->fired - trigger->handled), "lost", (json_int_t)0);
 }
 
 void trigger_free(struct trigger *trigger)
@@ -240,7 +239,6 @@ void trigger_free(struct trigger *trigger)
 		buffer_free(&trigger->actions[i].notices);
 	}
 	json_decref(trigger->condition.members);
-	json_decref(trigger->sightings);
 	free(trigger);
 }
 

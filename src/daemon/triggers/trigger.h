@@ -75,9 +75,6 @@ struct trigger {
 	/* For a condition about a session. */
 	bool holds;
 	uint64_t consumed;
-	json_t *sightings; /* Firings, if that session proves to be the owner's. */
-	uint64_t lost_sightings;
-	bool may_see_session;
 	bool in_use; /* By the thread that runs actions, perhaps without the lock. */
 };
 

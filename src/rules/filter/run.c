@@ -295,3 +295,14 @@ bool filter_accepts(const struct filter *filter, const struct filter_input *inpu
 	}
 	return run(step, input, holds);
 }
+
+struct filter_screen filter_get_screen(const struct filter *filter)
+{
+	const struct step *step = (const void *)filter;
+
+	if (step->operation != STEP_LEADING_RANGE || step->next[false] != NEXT_REJECT ||
+	    step->at % 8)
+		return (struct filter_screen){ 0 };
+	return (struct filter_screen){ step->range.first, step->range.mask, step->range.span,
+				       step->at / 8 };
+}
