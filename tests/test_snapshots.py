@@ -18,7 +18,7 @@ def snapshot(tracer, **options):
 
 
 def ring_files(tracer):
-    return [path for path in tracer.rundir.glob("sessions/*/*") if path.name != "gate"]
+    return [path for path in tracer.rundir.glob("sessions/*/*") if "-" in path.name]
 
 
 @pytest.mark.parametrize("limit", [16 << 10, 100 << 10, 1 << 20])
