@@ -21,9 +21,11 @@ static bool add_keyed_values(const struct call *call, json_t *arguments, struct 
 
 static bool ensure_connected(struct call *call, struct error *error)
 {
-	if (call->control.fd >= 0 ||
-	    daemon_connect(&call->control, call->command->starts_daemon && !call->no_sessiond,
-			   error))
+	if (call->control.fd >= 0 || daemon_connect(&call->control,
+						    call->no_sessiond		   ? START_NEVER
+						    : call->command->starts_daemon ? START_IF_NEEDED
+										   : START_TO_ADOPT,
+						    error))
 		return true;
 	if (!strcmp(error->code, CONTROL_NO_DAEMON)) {
 		const struct error cause = *error;

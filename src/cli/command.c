@@ -36,6 +36,8 @@ const struct command *const commands[] = {
 	&remove_trigger_command,
 	&watch_command,
 	&doctor_command,
+	&recover_command,
+	&repair_command,
 	&version_command,
 	&help_command,
 	NULL,

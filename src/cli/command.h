@@ -112,8 +112,8 @@ extern const struct command add_context_command, create_command, destroy_command
 	enable_channel_command, enable_event_command, help_command, list_command, record_command,
 	snapshot_command, start_command, status_command, stop_command, version_command,
 	view_command, save_command, load_command, add_trigger_command, list_triggers_command,
-	remove_trigger_command, watch_command, doctor_command, clear_command,
-	disable_channel_command, disable_event_command, disable_rotation_command,
+	remove_trigger_command, watch_command, doctor_command, recover_command, repair_command,
+	clear_command, disable_channel_command, disable_event_command, disable_rotation_command,
 	enable_rotation_command, metadata_command, regenerate_command, rotate_command,
 	set_session_command, track_command, untrack_command;
 

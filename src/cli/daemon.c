@@ -110,7 +110,25 @@ static bool prefers_system_daemon(void)
 	return geteuid() != 0 && !(chosen && *chosen);
 }
 
-bool daemon_connect(struct control *control, bool start, struct error *error)
+static bool note_entry(void *found, const char *name)
+{
+	(void)name;
+	*(bool *)found = true;
+	return false;
+}
+
+/* Only a daemon that was killed leaves sessions behind. */
+static bool has_orphans(const char *rundir)
+{
+	AUTO_CLOSE int directory = os_open_directory(AT_FDCWD, rundir);
+	AUTO_CLOSE int sessions =
+		directory < 0 ? -1 : os_open_directory(directory, RUNDIR_SESSIONS);
+	bool found = false;
+
+	return sessions >= 0 && os_list_directory(sessions, note_entry, &found) && found;
+}
+
+bool daemon_connect(struct control *control, enum daemon_start start, struct error *error)
 {
 	const uint64_t deadline = os_monotonic_ns() + RACE_SECONDS * NS_PER_S;
 	char rundir[PATH_MAX];
@@ -127,7 +145,8 @@ bool daemon_connect(struct control *control, bool start, struct error *error)
 
 	/* Another daemon may not listen yet, or may be ending; so try both steps again. */
 	for (unsigned attempt = 0; !control_connect(control, rundir, error); attempt++) {
-		if (!start || strcmp(error->code, CONTROL_NO_DAEMON) != 0)
+		if (strcmp(error->code, CONTROL_NO_DAEMON) != 0 || start == START_NEVER ||
+		    (start == START_TO_ADOPT && !has_orphans(rundir)))
 			return false;
 		if (attempt > 1 && os_monotonic_ns() > deadline)
 			return fail(error, "timeout",

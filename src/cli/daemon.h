@@ -5,6 +5,12 @@
 
 #include "control/client.h"
 
+enum daemon_start {
+	START_NEVER,
+	START_TO_ADOPT, /* Only if a killed daemon has left sessions. */
+	START_IF_NEEDED,
+};
+
 struct daemon_launch {
 	const char *rundir;
 	const char *options[2];
@@ -23,6 +29,6 @@ bool daemon_fail_to_start(int log, int status, struct error *error);
 
 /*
  * Connects to root's daemon if that admits this user and FURROW_RUNDIR is not set, and otherwise to
- * the user's own. With `start`, it starts the user's own if none runs.
+ * the user's own. It starts that one as `start` allows.
  */
-bool daemon_connect(struct control *control, bool start, struct error *error);
+bool daemon_connect(struct control *control, enum daemon_start start, struct error *error);

@@ -11,6 +11,8 @@ cli_sources = files(
   'commands/enable_event.c',
   'commands/help.c',
   'commands/list.c',
+  'commands/recover.c',
+  'commands/repair.c',
   'commands/regenerate.c',
   'commands/rotate.c',
   'commands/rotation.c',
@@ -30,5 +32,5 @@ subdir('triggers')
 furrow = executable('furrow', cli_sources,
   include_directories: includes,
   dependencies: [jansson, libxml2],
-  link_with: [control, shm, rules, base],
+  link_with: [analysis, control, shm, rules, base],
   install: true)

@@ -26,11 +26,12 @@ static const struct parameter parameters[] = {
 			.choice = 1 },
 	[SNAPSHOT] = { "snapshot",
 		       .help = "Keep the newest events in memory for 'snapshot record'" },
+	{ "shm-path", 0, KIND_PATH, "DIR", "Keep the rings there, for 'recover' after a crash",
+	  .key = "shm_path" },
 	UNBUILT("ctrl-url", 'C'),
 	UNBUILT("data-url", 'D'),
 	UNBUILT("live", 0),
 	UNBUILT("no-consumer", 0),
-	UNBUILT("shm-path", 0),
 };
 
 static bool run(struct call *call, struct error *error)

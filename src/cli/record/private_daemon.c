@@ -78,11 +78,18 @@ bool private_daemon_reconnect(struct private_daemon *daemon, struct control *con
 	kill(daemon->pid, SIGCONT);
 	if (control_connect(control, daemon->rundir, error))
 		return true;
-	if (!strcmp(error->code, CONTROL_NO_DAEMON))
-		fail(error, "system",
-		     "the daemon ended before the command did (status %d); the trace stops there",
-		     stop(daemon));
-	return false;
+	if (strcmp(error->code, CONTROL_NO_DAEMON) != 0)
+		return false;
+
+	/* One that was killed has left its session for another. One that was asked to end has not.
+	 */
+	const int status = stop(daemon);
+	if (!status)
+		return fail(error, "system",
+			    "the daemon was ended before the command was; the trace stops there");
+	say_warning("The daemon ended with status %d before the command did; another takes over.",
+		    status);
+	return start(daemon, error) && control_connect(control, daemon->rundir, error);
 }
 
 static void pass_on(int log)
