@@ -8,6 +8,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -26,6 +27,9 @@ def install():
     if not prefix:
         pytest.fail("set FURROW_TEST_PREFIX to where furrow is installed, or run scripts/test",
                     pytrace=False)
+    # A shell ignores these in a background job, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     os.umask(0o022)  # Some tests run what others built as another user.
     return Install(prefix)
 

@@ -9,7 +9,7 @@ import re
 import signal
 
 import pytest
-from support import NO_RSEQ, OTHER_UID, cpus, read_trace, status_of, wait_until
+from support import count_events, NO_RSEQ, OTHER_UID, cpus, read_trace, status_of, wait_until
 from support.ticks import Puppet, alphabet, spans
 
 UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
@@ -92,10 +92,11 @@ def test_a_stopped_daemon_delays_no_start_and_no_dlopen(tracer, writer, build, w
     assert trace.values("round", "plugin:call") == list(range(100))
 
 
-def test_an_event_of_600_kb_is_recorded_by_default(tracer, build, write_path, reader):
+def test_an_event_of_600_kb_is_recorded_by_default(tracer, build, write_path):
     tracer.start_session()
     tracer.run(build("sizes.c"), 600000)
-    assert tracer.finish(reader=reader).values("text") == [alphabet(0, 600000)]
+    assert tracer.finish(reader="babeltrace").values("text") == [alphabet(0, 600000)]
+    assert count_events(tracer.output) == 1
 
 
 def test_stop_names_an_event_that_cannot_fit(tracer, build, write_path):

@@ -4,7 +4,7 @@ import random
 import signal
 
 import pytest
-from support import cpus, read_trace
+from support import count_events, cpus, read_trace
 from support.ticks import ROOMY, TINY, Puppet, alphabet, spans, ticks
 
 LARGEST_EVENT = 4 << 20  # Of data in one field. Other fields have 64 KiB beside it.
@@ -115,7 +115,8 @@ def test_the_largest_event_is_recorded_and_a_larger_one_counted(tracer, build, w
     tracer.start_session(channel=("--subbuf-size=8M", "--num-subbuf=2"))
     tracer.run(build("sizes.c"), *lengths)
     assert causes(tracer.request("stop")["summary"]) == {"too_large": 1}
-    trace = tracer.finish()
+    trace = tracer.finish(reader="babeltrace")
+    assert count_events(tracer.output) == 3
     assert (trace.values("seq"), trace.discarded) == ([0, 1, 3], 1)
     assert all(e["text"] == alphabet(e["seq"], lengths[e["seq"]]) for e in trace.events)
 

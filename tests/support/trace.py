@@ -101,3 +101,11 @@ def read_trace(directory, reader="babeltrace2"):
               for time, name, text in zip(parts[0::3], parts[1::3], parts[2::3])]
     discarded = sum(map(int, re.findall(r"discarded (\d+) event", warnings)))
     return Trace(events, discarded, warnings)
+
+
+def count_events(directory):
+    """Has babeltrace2 decode a trace but print none of it, which for a long string takes ages."""
+    command = ["babeltrace2", directory, "--component=sink.utils.counter", "--params=step=+0"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr[-3000:]
+    return sum(map(int, re.findall(r"(\d+) Event message", result.stdout)))
