@@ -139,7 +139,10 @@ def test_version_needs_no_daemon(sandbox):
     ("snapshot list-output -m 1M", 1, "takes only --session"),
     ("--mi xml list", 1, "--mi is not built yet"),
     ("enable-event -k x", 1, "--kernel is not built yet"),
-    ("disable-event --python x", 1, "--python is not built yet"),
+    ("enable-event -u -p x", 1, "give --userspace or --python, not both"),
+    ("enable-event --loglevel=WARN -p x", 1, "--python has CRITICAL, ERROR, WARNING"),
+    ("enable-channel -u c --buffer-ownership=system", 1, "user or process, not 'system'"),
+    ("stop --all --glob=a", 1, "not both"),
     ("create --live=1000", 1, "--live is not built yet"),
 ])
 def test_a_bad_command_line_is_refused_with_its_cause(sandbox, line, status, message):

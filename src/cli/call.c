@@ -1,10 +1,13 @@
 #include "cli/call.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "cli/daemon.h"
 #include "cli/document.h"
+#include "cli/face.h"
+#include "cli/options.h"
 #include "cli/terminal.h"
 
 static bool add_keyed_values(const struct call *call, json_t *arguments, struct error *error)
@@ -52,6 +55,8 @@ json_t *call_ask(struct call *call, struct error *error, const char *request, co
 		return NULL;
 
 	AUTO_JSON json_t *reply = control_call(&call->control, request, result, error);
+	if (!reply && face.refused)
+		face.refused(call, result, error);
 	if (!reply || (json_object_update(result, reply) && !fail_memory(error)))
 		return NULL;
 	return TAKE(result, NULL);
@@ -72,7 +77,9 @@ bool call_present(struct call *call, json_t *result)
 {
 	if (!result)
 		return false;
-	if (call->command->show)
+	if (face.present)
+		face.present(call, result);
+	else if (call->command->show)
 		call->command->show(call, result);
 	if (document_is_open())
 		document_add_result(result);
@@ -114,22 +121,41 @@ bool call_each(struct call *call, const json_t *items,
 	return !failed;
 }
 
-static bool ask_about_listed(struct call *call, json_t *session, struct error *error)
+/* Null is the session that the operand names, or else the current one. */
+static bool ask_about(struct call *call, json_t *name, struct error *error)
 {
-	/* Someone else may have destroyed it since it was listed. */
-	return call_present(call, call_ask(call, error, call->command->name, "{ss}", "session",
-					   member_text(session, "name"))) ||
-	       !strcmp(error->code, "no-session");
+	return call_present(call, call_ask(call, error, call->command->name, "{sO* so*}", "session",
+					   name, "wait",
+					   call->command != &stop_command
+						   ? NULL
+						   : json_boolean(!option_named(call, "no-wait"))));
 }
 
-bool call_every_session(struct call *call, struct error *error)
+static bool ask_about_listed(struct call *call, json_t *name, struct error *error)
 {
-	AUTO_JSON json_t *listing = call_ask(call, error, "list", "{}");
-	const json_t *sessions = json_object_get(listing, "sessions");
+	/* Someone else may have destroyed it since it was listed. */
+	return ask_about(call, name, error) || !strcmp(error->code, "no-session");
+}
 
-	if (listing && !json_array_size(sessions))
+bool call_sessions(struct call *call, struct error *error)
+{
+	const char *glob = json_string_value(option_named(call, "glob"));
+
+	if (!glob && !option_named(call, "all"))
+		return ask_about(call, NULL, error);
+
+	AUTO_JSON json_t *listing = call_ask(call, error, "list", "{}");
+	AUTO_JSON json_t *names = json_array();
+	const json_t *session;
+	size_t i;
+
+	json_array_foreach(json_object_get(listing, "sessions"), i, session)
+		if ((!glob || !fnmatch(glob, member_text(session, "name"), 0)) &&
+		    json_array_append(names, json_object_get(session, "name")))
+			return fail_memory(error);
+	if (listing && !json_array_size(names))
 		say("No session found, nothing to do.");
-	return listing && call_each(call, sessions, ask_about_listed, error);
+	return listing && call_each(call, names, ask_about_listed, error);
 }
 
 void call_end(struct call *call)

@@ -28,7 +28,7 @@ bool call_each(struct call *call, const json_t *items,
 	       bool (*step)(struct call *call, json_t *item, struct error *error),
 	       struct error *error);
 
-/* Sends the request that has the command's name about each session, and presents the results. */
-bool call_every_session(struct call *call, struct error *error);
+/* Sends the request that has the command's name about each session that is selected. */
+bool call_sessions(struct call *call, struct error *error);
 
 void call_end(struct call *call);

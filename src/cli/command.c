@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "cli/face.h"
 #include "cli/terminal.h"
+
+struct face face;
 
 const struct command *const commands[] = {
 	&record_command,
@@ -38,6 +41,7 @@ const struct command *const commands[] = {
 	&doctor_command,
 	&recover_command,
 	&repair_command,
+	&lttng_env_command,
 	&version_command,
 	&help_command,
 	NULL,
@@ -50,17 +54,20 @@ enum delivery command_delivery(const struct command *command)
 	return command == &watch_command ? DELIVERY_STREAM : DELIVERY_DOCUMENT;
 }
 
+bool command_is_offered(const struct command *command)
+{
+	return !face.offers || face.offers(command);
+}
+
 const struct command *command_find(const char *name, struct error *error)
 {
 	struct nearest nearest = { .word = name };
 
 	for (const struct command *const *command = commands; *command; command++) {
-		if (!strcmp((*command)->name, name)) {
-			if ((*command)->run)
-				return *command;
-			fail(error, "unsupported", "the command '%s' is not built yet", name);
-			return NULL;
-		}
+		if (!command_is_offered(*command))
+			continue;
+		if (!strcmp((*command)->name, name))
+			return *command;
 		nearest_consider(&nearest, (*command)->name);
 	}
 	if (nearest.name)

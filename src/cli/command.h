@@ -18,6 +18,7 @@ enum {
 
 enum kind {
 	KIND_FLAG,     /* True. */
+	KIND_NAME,     /* A flag whose value is its own name. */
 	KIND_TEXT,     /* A string that is not empty. */
 	KIND_PATH,     /* A string, made absolute. */
 	KIND_LIST,     /* An array of strings, from commas and from repetition. */
@@ -60,6 +61,17 @@ struct parameter {
 	{ \
 		.kind = KIND_TEXT, .placeholder = "SESSION", \
 		.help = "The session (default: the current one)", .key = "session" \
+	}
+/* What `call_sessions` goes by. */
+#define SESSION_SELECTION \
+	{ .kind = KIND_TEXT, \
+	  .placeholder = "SESSION", \
+	  .help = "The session (default: the current one)", \
+	  .key = "session", \
+	  .choice = 1 }, \
+		{ "all", 'a', .help = "Every session", .choice = 1 }, \
+	{ \
+		"glob", 'g', KIND_TEXT, "PATTERN", "The sessions whose names match", .choice = 1 \
 	}
 #define USERSPACE_OPTION \
 	{ \
@@ -109,13 +121,13 @@ extern const struct command program;
 extern const struct command *const commands[];
 
 extern const struct command add_context_command, create_command, destroy_command,
-	enable_channel_command, enable_event_command, help_command, list_command, record_command,
-	snapshot_command, start_command, status_command, stop_command, version_command,
-	view_command, save_command, load_command, add_trigger_command, list_triggers_command,
-	remove_trigger_command, watch_command, doctor_command, recover_command, repair_command,
-	clear_command, disable_channel_command, disable_event_command, disable_rotation_command,
-	enable_rotation_command, metadata_command, regenerate_command, rotate_command,
-	set_session_command, track_command, untrack_command;
+	enable_channel_command, enable_event_command, help_command, list_command, lttng_env_command,
+	record_command, snapshot_command, start_command, status_command, stop_command,
+	version_command, view_command, save_command, load_command, add_trigger_command,
+	list_triggers_command, remove_trigger_command, watch_command, doctor_command,
+	recover_command, repair_command, clear_command, disable_channel_command,
+	disable_event_command, disable_rotation_command, enable_rotation_command, metadata_command,
+	regenerate_command, rotate_command, set_session_command, track_command, untrack_command;
 
 /* How a command's JSON reaches the user. */
 enum delivery {
@@ -126,5 +138,8 @@ enum delivery {
 
 enum delivery command_delivery(const struct command *command);
 
-/* Refuses a command that is unknown or not built yet. */
+/* Whether this program has it. */
+bool command_is_offered(const struct command *command);
+
+/* Refuses a command that is unknown. */
 const struct command *command_find(const char *name, struct error *error);

@@ -10,6 +10,8 @@
 #include "base/platform.h"
 #include "base/rundir.h"
 #include "base/util.h"
+#include "cli/face.h"
+#include "cli/paths.h"
 #include "cli/process.h"
 
 enum {
@@ -27,6 +29,11 @@ static bool find_daemon(char path[PATH_MAX], struct error *error)
 	if (!folder)
 		return fail_errno(error, "cannot read /proc/self/exe");
 	*strrchr(folder, '/') = '\0';
+	if (face.daemon && strchr(face.daemon, '/'))
+		return path_absolute(face.daemon, path, error);
+	if (face.daemon)
+		return snprintf(path, PATH_MAX, "%s/%s", folder, face.daemon) < PATH_MAX ||
+		       fail(error, "system", "the path of %s is too long", face.daemon);
 	for (size_t i = 0; i < COUNT_OF(places); i++)
 		if (snprintf(path, PATH_MAX, "%s/%s", folder, places[i]) < PATH_MAX &&
 		    !access(path, F_OK))

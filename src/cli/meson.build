@@ -1,6 +1,6 @@
 cli_sources = files(
-  'call.c', 'command.c', 'daemon.c', 'document.c', 'main.c', 'options.c', 'paths.c', 'process.c',
-  'summary.c', 'terminal.c', 'usage.c',
+  'call.c', 'command.c', 'daemon.c', 'document.c', 'domain.c', 'options.c', 'paths.c',
+  'process.c', 'summary.c', 'terminal.c', 'usage.c',
   'commands/add_context.c',
   'commands/clear.c',
   'commands/create.c',
@@ -11,6 +11,7 @@ cli_sources = files(
   'commands/enable_event.c',
   'commands/help.c',
   'commands/list.c',
+  'commands/lttng_env.c',
   'commands/recover.c',
   'commands/repair.c',
   'commands/regenerate.c',
@@ -29,8 +30,15 @@ subdir('record')
 subdir('saved')
 subdir('triggers')
 
-furrow = executable('furrow', cli_sources,
+cli = static_library('cli', cli_sources,
+  c_args: ['-DPREFIX="@0@"'.format(get_option('prefix')),
+           '-DINCLUDEDIR="@0@"'.format(get_option('prefix') / get_option('includedir'))],
   include_directories: includes,
   dependencies: [jansson, libxml2],
-  link_with: [analysis, control, shm, rules, base],
+  link_with: [analysis, control, shm, rules, base])
+
+furrow = executable('furrow', 'main.c',
+  include_directories: includes,
+  dependencies: [jansson, libxml2],
+  link_with: cli,
   install: true)

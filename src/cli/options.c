@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/nearest.h"
 #include "base/units.h"
+#include "cli/domain.h"
 #include "cli/paths.h"
 #include "cli/terminal.h"
 #include "rules/level.h"
@@ -59,7 +60,7 @@ static void build_grammar(const struct command *command, struct grammar *grammar
 	*name++ = (struct option){ "json", no_argument, NULL, FOUND_JSON };
 	for (size_t i = 0; i < command->parameter_count; i++) {
 		const struct parameter *row = &command->parameters[i];
-		int argument = row->kind == KIND_FLAG ? no_argument : required_argument;
+		int argument = row->kind <= KIND_NAME ? no_argument : required_argument;
 
 		if (row->kind == KIND_UNBUILT || row->optional)
 			argument = optional_argument;
@@ -217,6 +218,8 @@ static bool take_option(struct call *call, const struct parameter *row, bool by_
 	json_t **value = &call->values[row - call->command->parameters];
 	const char *text = optarg ? optarg : "";
 
+	if (row->kind == KIND_NAME)
+		return take(call, row, row->name, error);
 	if (row->optional && !optarg) {
 		/* As in LTTng, the next word is the value unless it is an option. */
 		if (!word[1] || *word[1] == '-')
@@ -266,6 +269,8 @@ static bool validate(const struct call *call, size_t index, struct error *error)
 	}
 	if (call->values[index] || !row->required)
 		return true;
+	if (row->choice == DOMAIN_CHOICE)
+		other = NULL;
 	fail(error, "usage", "%s%s%s is missing", label_of(row).text, other ? " or " : "",
 	     other ? label_of(other).text : "");
 	return point_to_help(command, error);
@@ -315,6 +320,15 @@ bool options_parse(struct call *call, char **words, struct error *error)
 		if (!validate(call, i, error))
 			return false;
 	return true;
+}
+
+json_t *option_named(const struct call *call, const char *name)
+{
+	for (size_t i = 0; i < call->command->parameter_count; i++)
+		if (call->command->parameters[i].name &&
+		    !strcmp(call->command->parameters[i].name, name))
+			return call->values[i];
+	return NULL;
 }
 
 int option_word(const struct call *call, size_t row, const char *const *words, struct error *error)

@@ -5,7 +5,6 @@
 
 #include "base/util.h"
 #include "cli/terminal.h"
-#include "rules/level.h"
 
 static const struct cause {
 	const char *key;
@@ -202,19 +201,26 @@ static void show_statistics(const json_t *channel)
 		say("      Lost packets:     %lld", member_number(channel, "overwritten_blocks"));
 }
 
-static void show_rule(const json_t *rule)
+static void show_rule(const struct domain *domain, const json_t *rule)
 {
+	const bool agent = domain_is_agent(domain);
 	const json_t *level = json_object_get(rule, "level"),
 		     *exclusions = json_object_get(rule, "exclusions");
 	AUTO_BUFFER struct buffer line = { 0 };
 
-	buffer_printf(&line, "      %s", member_text(rule, "pattern"));
+	buffer_printf(&line, "%s%s", agent ? "    - " : "      ", member_text(rule, "pattern"));
+	if (agent)
+		buffer_printf(&line, " [%s]", enabled_text(rule));
 	if (json_is_integer(level))
-		buffer_printf(&line, " (loglevel %s TRACE_%s (%lld))",
-			      member_flag(rule, "level_only") ? "==" : "<=",
-			      level_name((int)json_integer_value(level)),
-			      json_integer_value(level));
-	buffer_printf(&line, " (type: tracepoint) [%s]", enabled_text(rule));
+		buffer_printf(&line, " (loglevel %s %s%s",
+			      member_flag(rule, "level_only") ? "==" : "<=", domain->level_prefix,
+			      domain_level_name(domain, json_integer_value(level)));
+	if (json_is_integer(level) && !agent)
+		buffer_printf(&line, " (%lld)", json_integer_value(level));
+	if (json_is_integer(level))
+		buffer_printf(&line, ")");
+	if (!agent)
+		buffer_printf(&line, " (type: tracepoint) [%s]", enabled_text(rule));
 	join(&line, " [exclusions: ", exclusions, ",");
 	if (json_array_size(exclusions))
 		buffer_printf(&line, "]");
@@ -249,6 +255,7 @@ static const char *buffering_scheme(const json_t *channels)
 
 static void show_channel(const json_t *channel)
 {
+	const struct domain *domain = domain_of(channel);
 	const json_t *rules = json_object_get(channel, "rules"), *rule;
 	size_t i;
 
@@ -259,22 +266,38 @@ static void show_channel(const json_t *channel)
 	show_statistics(channel);
 	say_blank_line();
 	say("    Recording event rules:");
-	json_array_foreach(rules, i, rule)
-		show_rule(rule);
-	if (!json_array_size(rules))
+	if (domain_is_agent(domain))
+		say("      Those of the domain %s", domain->title);
+	else
+		json_array_foreach(rules, i, rule)
+			show_rule(domain, rule);
+	if (!json_array_size(rules) && !domain_is_agent(domain))
 		say("      None");
 	say_blank_line();
 }
 
-void summary_show(const json_t *summary, const char *only_channel)
+static void show_agent(const struct domain *domain, const json_t *channels)
+{
+	const json_t *channel, *rule;
+	size_t i, j;
+
+	say("=== Domain: %s ===", domain->title);
+	say_blank_line();
+	say("Events (Logger name):");
+	say("---------------------");
+	json_array_foreach(channels, i, channel)
+		if (domain_of(channel) == domain)
+			json_array_foreach(json_object_get(channel, "rules"), j, rule)
+				show_rule(domain, rule);
+	say_blank_line();
+}
+
+/* The agents' events reach their channels through user space, so those are here too. */
+static void show_user_space(const json_t *summary, const char *only_channel)
 {
 	const json_t *channels = json_object_get(summary, "channels"), *channel;
 	size_t i;
 
-	summary_show_heading(summary);
-	if (!json_array_size(channels))
-		return;
-	say_blank_line();
 	say("=== Domain: User space ===");
 	say_blank_line();
 	say("Buffering scheme: %s", buffering_scheme(channels));
@@ -289,4 +312,19 @@ void summary_show(const json_t *summary, const char *only_channel)
 	json_array_foreach(channels, i, channel)
 		if (!only_channel || !strcmp(only_channel, member_text(channel, "name")))
 			show_channel(channel);
+}
+
+void summary_show(const json_t *summary, const struct domain *only_domain, const char *only_channel)
+{
+	const json_t *channels = json_object_get(summary, "channels");
+
+	summary_show_heading(summary);
+	if (!json_array_size(channels))
+		return;
+	say_blank_line();
+	if (!only_domain || !domain_is_agent(only_domain))
+		show_user_space(summary, only_channel);
+	for (const struct domain *domain = domains + 1; domain->name && !only_channel; domain++)
+		if ((!only_domain || only_domain == domain) && domain_is_used(domain, summary))
+			show_agent(domain, channels);
 }

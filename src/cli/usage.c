@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "cli/document.h"
+#include "cli/domain.h"
 #include "cli/terminal.h"
 
 enum {
@@ -45,7 +46,7 @@ static bool describe(const struct command *command, struct error *error)
 								  "value", row->placeholder, "help",
 								  row->help)) != 0;
 	for (const struct command *const *each = commands; command == &program && *each; each++)
-		if ((*each)->run)
+		if (command_is_offered(*each))
 			failed |= json_array_append_new(json_object_get(result, "commands"),
 							json_string((*each)->name)) != 0;
 	if (failed)
@@ -64,7 +65,7 @@ static bool show_synopsis(const struct command *command, struct error *error)
 	buffer_printf(&line, " [OPTIONS]");
 	for (size_t i = 0; i < command->parameter_count; i++) {
 		const struct parameter *row = &command->parameters[i];
-		const bool needed = row->required && !row->choice;
+		const bool needed = row->required && (!row->choice || row->choice == DOMAIN_CHOICE);
 
 		if (row->name && needed)
 			buffer_printf(&line, " --%s", row->name);
@@ -113,7 +114,7 @@ bool usage_show(const struct command *command, struct error *error)
 	if (command == &program) {
 		say("Commands:");
 		for (const struct command *const *each = commands; *each; each++)
-			if ((*each)->run)
+			if (command_is_offered(*each))
 				say("  %-*s %s", HELP_COLUMN, (*each)->name, (*each)->summary);
 		say_blank_line();
 		say("Options:");
@@ -141,6 +142,6 @@ void usage_list_options(const struct command *command)
 void usage_list_commands(void)
 {
 	for (const struct command *const *each = commands; *each; each++)
-		if ((*each)->run)
+		if (command_is_offered(*each))
 			say("%s", (*each)->name);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/domain.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "shm/context.h"
@@ -17,13 +18,13 @@ static const struct parameter parameters[] = {
 	[TYPES] = { "type", 't', KIND_LIST, "TYPE", "A context, such as vpid; may be repeated",
 		    .choice = 1, .required = true },
 	[LIST] = { "list", .help = "Print the name of each context", .choice = 1 },
-	[USERSPACE] = { "userspace", 'u', .help = "The user-space domain; needed with --type" },
+	[USERSPACE] = { "userspace", 'u', .help = "The user-space domain; --type needs a domain",
+			.choice = DOMAIN_CHOICE },
 	[CHANNEL] = { "channel", 'c', KIND_TEXT, "CHANNEL", "The channel (default: all)",
 		      .key = "channel" },
 	SESSION_OPTION,
-	UNBUILT("jul", 'j'),
+	JAVA_OPTIONS,
 	UNBUILT("kernel", 'k'),
-	UNBUILT("log4j", 'l'),
 };
 
 static bool add(struct call *call, json_t *type, struct error *error)
@@ -53,7 +54,7 @@ static bool run(struct call *call, struct error *error)
 {
 	if (call->values[LIST])
 		return list(call, error);
-	if (!call->values[USERSPACE])
+	if (!domain_chosen(call))
 		return fail(error, "usage", "--userspace is missing; see '%s add-context --help'",
 			    program_name());
 	return call_each(call, call->values[TYPES], add, error);
@@ -61,6 +62,7 @@ static bool run(struct call *call, struct error *error)
 
 static void show(const struct call *call, const json_t *result)
 {
+	const char *domain = domain_of(result)->name;
 	const json_t *context;
 	size_t i;
 
@@ -70,9 +72,10 @@ static void show(const struct call *call, const json_t *result)
 		if (call->values[LIST])
 			say("%s", name);
 		else if (call->values[CHANNEL])
-			say("ust context %s added to channel %s", name, option_text(call, CHANNEL));
+			say("%s context %s added to channel %s", domain, name,
+			    option_text(call, CHANNEL));
 		else
-			say("ust context %s added to all channels", name);
+			say("%s context %s added to all channels", domain, name);
 	}
 }
 

@@ -2,26 +2,10 @@
 #include "cli/summary.h"
 #include "cli/terminal.h"
 
-enum {
-	ALL
-};
-
 static const struct parameter parameters[] = {
-	[ALL] = { "all", 'a', .help = "Every session", .choice = 1 },
-	{ .kind = KIND_TEXT,
-	  .placeholder = "SESSION",
-	  .help = "The session (default: the current one)",
-	  .key = "session",
-	  .choice = 1 },
+	SESSION_SELECTION,
 	{ "no-wait", 'n', .help = "Has no effect: the trace is whole when this returns" },
 };
-
-static bool run(struct call *call, struct error *error)
-{
-	if (call->values[ALL])
-		return call_every_session(call, error);
-	return call_present(call, call_ask(call, error, "destroy", "{}"));
-}
 
 static void show(const struct call *call, const json_t *result)
 {
@@ -40,6 +24,6 @@ const struct command destroy_command = {
 	.summary = "End a session; its trace stays on disk",
 	.example = "destroy demo",
 	PARAMETERS(parameters),
-	.run = run,
+	.run = call_sessions,
 	.show = show,
 };

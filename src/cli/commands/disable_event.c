@@ -1,4 +1,5 @@
 #include "cli/call.h"
+#include "cli/domain.h"
 #include "cli/terminal.h"
 
 enum {
@@ -18,14 +19,11 @@ static const struct parameter parameters[] = {
 	[TRACEPOINT] = { "tracepoint", .help = "Rules that match tracepoints (default)" },
 	{ "channel", 'c', KIND_TEXT, "CHANNEL", "The channel that has the rules",
 	  .key = "channel" },
-	USERSPACE_OPTION,
+	DOMAIN_OPTIONS,
 	SESSION_OPTION,
 	UNBUILT("function", 0),
-	UNBUILT("jul", 'j'),
 	UNBUILT("kernel", 'k'),
-	UNBUILT("log4j", 'l'),
 	UNBUILT("probe", 0),
-	UNBUILT("python", 'p'),
 	UNBUILT("syscall", 0),
 };
 
@@ -44,13 +42,14 @@ static bool run(struct call *call, struct error *error)
 
 static void show(const struct call *call, const json_t *result)
 {
+	const char *domain = domain_of(result)->name;
 	const char *type = call->values[TRACEPOINT] ? "tracepoint" : "any";
 
 	if (call->values[ALL])
-		say("All ust events of type %s are disabled in channel %s", type,
+		say("All %s events of type %s are disabled in channel %s", domain, type,
 		    member_text(result, "channel"));
 	else
-		say("ust %s of type %s disabled in channel %s for session %s",
+		say("%s %s of type %s disabled in channel %s for session %s", domain,
 		    member_text(result, "pattern"), type, member_text(result, "channel"),
 		    member_text(result, "session"));
 }

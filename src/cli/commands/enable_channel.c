@@ -8,6 +8,7 @@ enum {
 	CHANNELS,
 	BUFFERS_UID,
 	BUFFERS_PID,
+	OWNERSHIP,
 	OUTPUT,
 	DISCARD
 };
@@ -20,6 +21,8 @@ static const struct parameter parameters[] = {
 	[BUFFERS_UID] = { "buffers-uid", .help = "Share rings between a user's processes (default)",
 			  .choice = 2 },
 	[BUFFERS_PID] = { "buffers-pid", .help = "Give each process its own rings", .choice = 2 },
+	[OWNERSHIP] = { "buffer-ownership", 0, KIND_TEXT, "OWNER",
+			"The same, as 'user' or 'process'", .choice = 2 },
 	[OUTPUT] = { "output", 0, KIND_TEXT, "TYPE",
 		     .help = "'mmap', the only type in user space" },
 	[DISCARD] = { "discard", .help = "When a ring is full, drop and count new events (default)",
@@ -42,20 +45,28 @@ static const struct parameter parameters[] = {
 	  .key = "tracefile_size" },
 	{ "tracefile-count", 'W', KIND_COUNT, "COUNT", "Keep only this many files of a stream",
 	  .key = "tracefile_count" },
+	{ "watchdog-timer", 0, KIND_DURATION, "PERIOD",
+	  .help = "Has no effect: a dead writer never holds a ring up" },
 	USERSPACE_OPTION,
 	SESSION_OPTION,
 	UNBUILT("buffers-global", 0),
 	UNBUILT("kernel", 'k'),
 };
 
+static bool is_owner(const struct call *call, const char *owner)
+{
+	return call->values[OWNERSHIP] && !strcasecmp(option_text(call, OWNERSHIP), owner);
+}
+
 static bool enable(struct call *call, json_t *name, struct error *error)
 {
-	const char *buffers = call->values[BUFFERS_UID] ? "uid" : NULL;
+	const char *buffers = call->values[BUFFERS_UID] || is_owner(call, "user") ? "uid" : NULL;
+	const bool per_process = call->values[BUFFERS_PID] || is_owner(call, "process");
 
 	return call_present(call,
 			    call_ask(call, error, "enable-channel", "{sO so* ss*}", "channel", name,
 				     "overwrite", call->values[DISCARD] ? json_false() : NULL,
-				     "buffers", call->values[BUFFERS_PID] ? "pid" : buffers));
+				     "buffers", per_process ? "pid" : buffers));
 }
 
 static bool run(struct call *call, struct error *error)
@@ -65,6 +76,11 @@ static bool run(struct call *call, struct error *error)
 	if (output && strcasecmp(output, "mmap") != 0)
 		return fail(error, "usage",
 			    "--output: a user-space channel's type is mmap, not '%.100s'", output);
+	if (call->values[OWNERSHIP] && !is_owner(call, "user") && !is_owner(call, "process"))
+		return fail(error, "usage",
+			    "--buffer-ownership: a user-space channel's owner is user or process, "
+			    "not '%.100s'",
+			    option_text(call, OWNERSHIP));
 	return call_each(call, call->values[CHANNELS], enable, error);
 }
 

@@ -1,14 +1,15 @@
 #include "cli/call.h"
+#include "cli/domain.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "rules/level.h"
 
 enum {
 	PATTERNS,
 	ALL,
 	EXCLUDE,
 	FILTER,
-	LEVEL_ONLY
+	LEVEL_ONLY,
+	LEVEL
 };
 
 static const struct parameter parameters[] = {
@@ -22,20 +23,18 @@ static const struct parameter parameters[] = {
 		      .key = "exclusions" },
 	[FILTER] = { "filter", 'f', KIND_TEXT, "EXPRESSION", "Only events for which this is true",
 		     .key = "filter" },
-	[LEVEL_ONLY] = { "loglevel-only", 0, KIND_LEVEL, "LEVEL",
+	[LEVEL_ONLY] = { "loglevel-only", 0, KIND_TEXT, "LEVEL",
 			 "Only events of exactly this level", .key = "level", .choice = 2 },
-	{ "loglevel", 0, KIND_LEVEL, "LEVEL", "Only events at least this severe, such as WARNING",
-	  .key = "level", .choice = 2 },
+	[LEVEL] = { "loglevel", 0, KIND_TEXT, "LEVEL",
+		    "Only events at least this severe, such as WARNING", .key = "level",
+		    .choice = 2 },
 	{ "channel", 'c', KIND_TEXT, "CHANNEL", "The channel to record them in", .key = "channel" },
 	{ "tracepoint", .help = "Match tracepoints (default)" },
-	USERSPACE_OPTION,
+	DOMAIN_OPTIONS,
 	SESSION_OPTION,
 	UNBUILT("function", 0),
-	UNBUILT("jul", 'j'),
 	UNBUILT("kernel", 'k'),
-	UNBUILT("log4j", 'l'),
 	UNBUILT("probe", 0),
-	UNBUILT("python", 'p'),
 	UNBUILT("syscall", 0),
 	UNBUILT("userspace-probe", 0),
 };
@@ -47,8 +46,25 @@ static bool enable(struct call *call, json_t *pattern, struct error *error)
 				     "level_only", call->values[LEVEL_ONLY] ? json_true() : NULL));
 }
 
+/* What a level's name means depends on the domain, which may come after it. */
+static bool convert_level(struct call *call, size_t row, struct error *error)
+{
+	struct error cause;
+	int level;
+
+	if (!call->values[row])
+		return true;
+	if (!domain_parse_level(domain_chosen(call), option_text(call, row), &level, &cause))
+		return fail(error, cause.code, "--%s: %s", parameters[row].name, cause.message);
+	json_decref(call->values[row]);
+	call->values[row] = json_integer(level);
+	return call->values[row] || fail_memory(error);
+}
+
 static bool run(struct call *call, struct error *error)
 {
+	if (!convert_level(call, LEVEL, error) || !convert_level(call, LEVEL_ONLY, error))
+		return false;
 	if (!call->values[ALL])
 		return call_each(call, call->values[PATTERNS], enable, error);
 
@@ -60,6 +76,7 @@ static void show(const struct call *call, const json_t *result)
 {
 	const char *pattern = member_text(result, "pattern"),
 		   *channel = member_text(result, "channel");
+	const struct domain *domain = domain_of(result);
 	const char *filter = option_text(call, FILTER);
 	const json_t *level = json_object_get(result, "level"), *exclusion;
 	AUTO_BUFFER struct buffer list = { 0 };
@@ -75,9 +92,11 @@ static void show(const struct call *call, const json_t *result)
 	else if (filter)
 		say("Event %s%s: Filter '%s' successfully set", pattern, excluding, filter);
 	else if (call->values[ALL])
-		say("All ust events%s are enabled in channel %s%s%s", excluding, channel,
-		    level ? " for loglevel " : "",
-		    level ? level_name((int)json_integer_value(level)) : "");
+		say("All %s events%s are enabled in channel %s%s%s", domain->name, excluding,
+		    channel, level ? " for loglevel " : "",
+		    level ? domain_level_name(domain, json_integer_value(level)) : "");
+	else if (domain_is_agent(domain))
+		say("%s event %s%s enabled", domain->name, pattern, excluding);
 	else
 		say("ust event %s%s created in channel %s", pattern, excluding, channel);
 }

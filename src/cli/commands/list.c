@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/domain.h"
 #include "cli/options.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
@@ -23,12 +24,11 @@ static const struct parameter parameters[] = {
 		      .choice = 1 },
 	[DOMAIN] = { "domain", 'd', .help = "Only its domains", .choice = 1 },
 	[USERSPACE] = { "userspace", 'u',
-			.help = "Without a session: the events of running programs" },
+			.help = "Without a session: the events of running programs",
+			.choice = DOMAIN_CHOICE },
 	[FIELDS] = { "fields", 'f', .help = "Those events with their fields" },
-	UNBUILT("jul", 'j'),
+	AGENT_OPTIONS,
 	UNBUILT("kernel", 'k'),
-	UNBUILT("log4j", 'l'),
-	UNBUILT("python", 'p'),
 	UNBUILT("syscall", 'S'),
 };
 
@@ -64,7 +64,7 @@ static bool run(struct call *call, struct error *error)
 	if (call->values[CHANNEL] || call->values[DOMAIN])
 		return fail(error, "usage", "--%s needs the name of a session",
 			    parameters[call->values[CHANNEL] ? CHANNEL : DOMAIN].name);
-	if (call->values[USERSPACE] || call->values[FIELDS])
+	if (domain_chosen(call) || call->values[FIELDS])
 		return call_present(call, call_ask(call, error, "list-events", "{}"));
 	if (call_present(call, call_ask(call, error, "list", "{}")))
 		return true;
@@ -126,26 +126,52 @@ static void show_processes(const json_t *processes, bool with_fields)
 	say_blank_line();
 }
 
+static void show_loggers(const struct domain *domain, const json_t *processes)
+{
+	const json_t *process, *logger;
+	size_t i, j;
+
+	say("%s events (Logger name):", domain->name);
+	say("-------------------------");
+	if (!json_array_size(processes))
+		say("None");
+	json_array_foreach(processes, i, process) {
+		say_blank_line();
+		say("PID: %lld - Name: %s", member_number(process, "pid"),
+		    member_text(process, "name"));
+		json_array_foreach(json_object_get(process, "events"), j, logger)
+			say("      - %s", member_text(logger, "name"));
+	}
+	say_blank_line();
+}
+
 static void show_domains(const json_t *summary)
 {
 	summary_show_heading(summary);
 	say_blank_line();
 	say("Domains:");
 	say("-------------");
-	say("  %s",
-	    json_array_size(json_object_get(summary, "channels")) ? "- UST global" : "None");
+	if (!json_array_size(json_object_get(summary, "channels")))
+		say("  None");
+	for (const struct domain *domain = domains; domain->name; domain++)
+		if (domain == domains ? json_array_size(json_object_get(summary, "channels")) > 0
+				      : domain_is_used(domain, summary))
+			say("  - %s", domain->label);
 }
 
 static void show(const struct call *call, const json_t *result)
 {
-	if (json_object_get(result, "processes"))
+	if (json_object_get(result, "processes") && domain_is_agent(domain_of(result)))
+		show_loggers(domain_of(result), json_object_get(result, "processes"));
+	else if (json_object_get(result, "processes"))
 		show_processes(json_object_get(result, "processes"), call->values[FIELDS]);
 	else if (!call->values[SESSION])
 		show_sessions(json_object_get(result, "sessions"));
 	else if (call->values[DOMAIN])
 		show_domains(json_object_get(result, "summary"));
 	else
-		summary_show(json_object_get(result, "summary"), option_text(call, CHANNEL));
+		summary_show(json_object_get(result, "summary"), domain_chosen(call),
+			     option_text(call, CHANNEL));
 }
 
 const struct command list_command = {

@@ -1,12 +1,7 @@
 #include "cli/call.h"
 #include "cli/terminal.h"
 
-static const struct parameter parameters[] = { SESSION_OPERAND };
-
-static bool run(struct call *call, struct error *error)
-{
-	return call_present(call, call_ask(call, error, "start", "{}"));
-}
+static const struct parameter parameters[] = { SESSION_SELECTION };
 
 static void show(const struct call *call, const json_t *result)
 {
@@ -23,6 +18,6 @@ const struct command start_command = {
 	.summary = "Start recording",
 	.example = "start demo",
 	PARAMETERS(parameters),
-	.run = run,
+	.run = call_sessions,
 	.show = show,
 };

@@ -3,20 +3,13 @@
 #include "cli/terminal.h"
 
 enum {
-	SESSION,
 	NO_WAIT
 };
 
 static const struct parameter parameters[] = {
-	[SESSION] = SESSION_OPERAND,
 	[NO_WAIT] = { "no-wait", 'n', .help = "Return before the last events are on disk" },
+	SESSION_SELECTION,
 };
-
-static bool run(struct call *call, struct error *error)
-{
-	return call_present(call,
-			    call_ask(call, error, "stop", "{sb}", "wait", !call->values[NO_WAIT]));
-}
 
 static void show(const struct call *call, const json_t *result)
 {
@@ -37,6 +30,6 @@ const struct command stop_command = {
 	.summary = "Stop recording, and count the events recorded and lost",
 	.example = "stop demo",
 	PARAMETERS(parameters),
-	.run = run,
+	.run = call_sessions,
 	.show = show,
 };

@@ -1,0 +1,122 @@
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "cli/call.h"
+#include "cli/document.h"
+#include "config.h"
+
+#define LTTNG_DIR LIBDIR "/furrow/lttng"
+
+static const struct variable {
+	const char *name;
+	const char *folders[2];
+} variables[] = {
+	{ "PATH", { LTTNG_DIR "/bin" } },
+	{ "LD_LIBRARY_PATH", { LTTNG_DIR "/lib", LIBDIR } },
+	{ "LIBRARY_PATH", { LTTNG_DIR "/lib", LIBDIR } },
+	{ "PKG_CONFIG_PATH", { LTTNG_DIR "/lib/pkgconfig", LIBDIR "/pkgconfig" } },
+	{ "CPATH", { LTTNG_DIR "/include", INCLUDEDIR } },
+	{ "CMAKE_PREFIX_PATH", { LTTNG_DIR, PREFIX } },
+};
+
+/* Where a folder of the installation is now: it has moved along with this program. */
+static bool locate(const char *configured, char path[PATH_MAX], struct error *error)
+{
+	char ancestor[] = BINDIR;
+	size_t length = strlen(ancestor);
+
+	if (!realpath("/proc/self/exe", path))
+		return fail_errno(error, "cannot read /proc/self/exe");
+
+	char *end = strrchr(path, '/');
+	while (strncmp(configured, ancestor, length) != 0 ||
+	       (configured[length] && configured[length] != '/')) {
+		const char *slash = memrchr(ancestor, '/', length);
+
+		end = memrchr(path, '/', (size_t)(end - path));
+		if (!slash || !end)
+			return fail(error, "system", "this program is not part of an installation");
+		length = (size_t)(slash - ancestor);
+	}
+
+	const int room = PATH_MAX - (int)(end - path);
+	if (snprintf(end, (size_t)room, "%s", configured + length) >= room)
+		return fail(error, "system", "the path of the installation is too long");
+	return !strpbrk(path, ":;") ||
+	       fail(error, "usage", "a search path cannot hold %s, because of its ':' or ';'",
+		    path);
+}
+
+/* Our folders, and then what else the variable holds. */
+static bool extend(const struct variable *variable, json_t *values, struct error *error)
+{
+	char folders[COUNT_OF(variable->folders)][PATH_MAX];
+	AUTO_BUFFER struct buffer value = { 0 };
+	const char *rest = getenv(variable->name);
+	size_t count = 0;
+
+	for (; count < COUNT_OF(folders) && variable->folders[count]; count++) {
+		if (!locate(variable->folders[count], folders[count], error))
+			return false;
+		buffer_printf(&value, "%s%s", count ? ":" : "", folders[count]);
+	}
+	for (rest = rest && *rest ? rest : NULL; rest;) {
+		const size_t length = strcspn(rest, ":");
+		bool ours = false;
+
+		for (size_t i = 0; i < count; i++)
+			ours |= strlen(folders[i]) == length && !memcmp(folders[i], rest, length);
+		if (!ours)
+			buffer_printf(&value, ":%.*s", (int)length, rest);
+		rest = rest[length] ? rest + length + 1 : NULL;
+	}
+	return (!value.failed &&
+		!json_object_set_new(values, variable->name, json_string_nocheck(value.data))) ||
+	       fail_memory(error);
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	AUTO_JSON json_t *values = json_object();
+	char programs[PATH_MAX];
+
+	if (!locate(LTTNG_DIR "/bin", programs, error))
+		return false;
+	if (access(programs, F_OK))
+		return fail_errno(error, "cannot find %s, which is installed with furrow",
+				  programs);
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		if (!extend(&variables[i], values, error))
+			return false;
+	return call_present(call, json_pack("{sO}", "variables", values)) || fail_memory(error);
+}
+
+/* A shell reads this, so it is quoted for one, and not escaped as the terminal's lines are. */
+static void show(const struct call *call, const json_t *result)
+{
+	const char *name;
+	json_t *value;
+
+	(void)call;
+	if (document_is_open())
+		return;
+	json_object_foreach(json_object_get(result, "variables"), name, value) {
+		printf("export %s='", name);
+		for (const char *c = json_string_value(value); *c; c++)
+			if (*c == '\'')
+				fputs("'\\''", stdout);
+			else
+				putchar(*c);
+		puts("';");
+	}
+}
+
+const struct command lttng_env_command = {
+	.name = "lttng-env",
+	.summary = "Print the shell settings that put furrow in LTTng's place",
+	.example = "lttng-env",
+	.run = run,
+	.show = show,
+};
