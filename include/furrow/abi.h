@@ -121,6 +121,12 @@ FURROW_EXPORT_HOT void furrow_emit(struct furrow_event *event, const void *ip, c
 FURROW_EXPORT_HOT void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0,
 					 uint64_t w1, uint64_t w2, uint64_t w3);
 
+/* Counts an event that the caller could not put together as lost. As safe as furrow_emit(). */
+FURROW_EXPORT void furrow_drop(struct furrow_event *event);
+
+/* Makes the calling thread's next event read its name again. */
+FURROW_EXPORT void furrow_thread_renamed(void);
+
 #ifdef __cplusplus
 }
 #endif

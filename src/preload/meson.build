@@ -15,7 +15,8 @@ foreach name, sources : {
     link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
     install: true,
     install_dir: get_option('libdir') / 'furrow',
-    install_rpath: '$ORIGIN/..',
+    # The second is for their LTTng names, which are links in furrow/lttng/lib.
+    install_rpath: '$ORIGIN/..:$ORIGIN/../../..',
     include_directories: includes,
     gnu_symbol_visibility: 'hidden')}
 endforeach

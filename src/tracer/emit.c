@@ -248,6 +248,26 @@ void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars
 	thread_leave(self);
 }
 
+void furrow_drop(struct furrow_event *event)
+{
+	struct thread temporary;
+
+	thread_enter_unlisted(&temporary);
+
+	const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
+	for (uint32_t i = 0; route && i < route->target_count; i++) {
+		const struct target *target = &route->targets[i];
+
+		if (LOAD(*LOAD(target->gate_state)) == GATE_CLOSED)
+			continue;
+		if (target->ring_count)
+			ring_count_loss(target->first_ring.shared, RING_LOSS_NO_MEMORY);
+		else
+			presence_count_unrecorded(target->sink->presence, target->sink->channel.id);
+	}
+	thread_leave_unlisted();
+}
+
 static const struct furrow_piece no_pieces[1];
 
 static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const void *ip,

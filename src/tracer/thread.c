@@ -1,5 +1,6 @@
 #include "tracer/thread.h"
 
+#include <furrow/abi.h>
 #include <linux/membarrier.h>
 #include <signal.h>
 #include <string.h>
@@ -144,6 +145,12 @@ void thread_identify(struct thread *self)
 	atomic_signal_fence(memory_order_seq_cst);
 	self->identity.pid = getpid();
 	errno = saved;
+}
+
+void furrow_thread_renamed(void)
+{
+	if (thread_self != &unset)
+		thread_self->identity.pid = 0;
 }
 
 void threads_after_fork(void)
