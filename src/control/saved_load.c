@@ -68,9 +68,9 @@ static bool enable_rule(const struct job *job, const char *channel, const json_t
 {
 	json_t *exclusions = given(rule, "exclusions");
 
-	return request(job, "enable-event", "{ss sO sO* sO* sO* sO*}", "channel", channel,
-		       "pattern", given(rule, "pattern"), "exclusions",
-		       json_array_size(exclusions) ? exclusions : NULL, "filter",
+	return request(job, "enable-event", "{ss sO* sO sO* sO* sO* sO*}", "channel", channel,
+		       "domain", given(rule, "domain"), "pattern", given(rule, "pattern"),
+		       "exclusions", json_array_size(exclusions) ? exclusions : NULL, "filter",
 		       given(rule, "filter"), "level", given(rule, "level"), "level_only",
 		       given(rule, "level") ? given(rule, "level_only") : NULL);
 }

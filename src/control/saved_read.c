@@ -1,4 +1,5 @@
 /* Turns what a file says, in LTTng's terms, into descriptions. */
+#include <ctype.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdarg.h>
@@ -62,8 +63,25 @@ __attribute__((format(printf, 5, 6))) static void object_to(struct translation *
 #define REFUSE(work, place, ...) object_to(work, "refusal", place, "unsupported", __VA_ARGS__)
 #define REJECT(work, place, ...) object_to(work, "refusal", place, "usage", __VA_ARGS__)
 
-static json_t *translate_rule(struct translation *work, const json_t *event)
+/* As requests name it. Null for user space. */
+static json_t *domain_name(struct translation *work, const json_t *domain)
 {
+	char name[32];
+
+	if (is(domain, "type", "UST"))
+		return NULL;
+	snprintf(name, sizeof(name), "%s", member_text(domain, "type"));
+	for (char *c = name; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+
+	json_t *text = json_string(name);
+	work->out_of_memory |= !text;
+	return text;
+}
+
+static json_t *translate_rule(struct translation *work, const json_t *domain, const json_t *event)
+{
+	const bool user_space = is(domain, "type", "UST");
 	const bool leveled = get(event, "loglevel_type") && !is(event, "loglevel_type", "ALL");
 	const char *pattern = member_text(event, "name");
 
@@ -76,14 +94,16 @@ static json_t *translate_rule(struct translation *work, const json_t *event)
 		       get(event, "type") ? member_text(event, "type") : "probe");
 	if (!*pattern)
 		REJECT(work, event, "<event> lacks <name>");
-	if (leveled && (!get(event, "loglevel") || member_number(event, "loglevel") < 0))
-		REJECT(work, event, "the <loglevel_type> %s needs a <loglevel> from 0 to 14",
-		       member_text(event, "loglevel_type"));
-	return json_pack("{ss sb sO* sO* sO* sb sO}", "pattern", pattern, "enabled",
+	if (leveled &&
+	    (!get(event, "loglevel") || (user_space && member_number(event, "loglevel") < 0)))
+		REJECT(work, event, "the <loglevel_type> %s needs a <loglevel>%s",
+		       member_text(event, "loglevel_type"), user_space ? " from 0 to 14" : "");
+	return json_pack("{ss sb sO* sO* sO* sb sO so*}", "pattern", pattern, "enabled",
 			 is_enabled(event), "exclusions", get(event, "exclusions"), "filter",
 			 *member_text(event, "filter") ? get(event, "filter") : NULL, "level",
 			 leveled ? get(event, "loglevel") : NULL, "level_only",
-			 is(event, "loglevel_type", "SINGLE"), "line", get(event, "line"));
+			 is(event, "loglevel_type", "SINGLE"), "line", get(event, "line"), "domain",
+			 domain_name(work, domain));
 }
 
 static json_t *translate_context(struct translation *work, const json_t *context)
@@ -133,7 +153,7 @@ static json_t *translate_channel(struct translation *work, const json_t *domain,
 			set(work, result, settings[i][1],
 			    json_incref(get(channel, settings[i][0])));
 	json_array_foreach(get(channel, "events"), i, item)
-		add(work, get(result, "rules"), translate_rule(work, item));
+		add(work, get(result, "rules"), translate_rule(work, domain, item));
 	json_array_foreach(get(channel, "contexts"), i, item)
 		add(work, get(result, "contexts"), translate_context(work, item));
 	return result;
@@ -209,6 +229,9 @@ static void translate_domain(struct translation *work, const json_t *domain)
 	json_array_foreach(get(domain, "channels"), i, channel) {
 		if (is(domain, "type", "KERNEL"))
 			REFUSE(work, domain, "furrow cannot trace the kernel domain");
+		else if (!is(domain, "type", "LOG4J2"))
+			add(work, get(work->session, "channels"),
+			    translate_channel(work, domain, channel));
 		else if (json_array_size(get(channel, "events")))
 			REFUSE(work, domain, "furrow cannot trace the %s agent domain",
 			       member_text(domain, "type"));

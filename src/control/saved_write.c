@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <libxml/xmlwriter.h>
 #include <stdio.h>
 #include <string.h>
@@ -188,28 +189,45 @@ static bool is_per_process(const json_t *channel)
 	return !strcmp(member_text(channel, "buffers"), "pid");
 }
 
-/* The format gives the kind of buffers to a domain, so each change of kind starts another. */
+static void put_domain_type(struct writer *writer, const char *domain)
+{
+	char type[32];
+
+	snprintf(type, sizeof(type), "%s", *domain ? domain : "ust");
+	for (char *c = type; *c; c++)
+		*c = (char)toupper((unsigned char)*c);
+	put_text(writer, "type", type);
+}
+
+/*
+ * The format gives the kind of buffers to a domain, so each change of kind starts another. The
+ * first is that of user space, which has the trackers.
+ */
 static void put_domains(struct writer *writer, const json_t *session)
 {
 	const json_t *channels = json_object_get(session, "channels");
 	size_t next = 0;
+	bool first = true;
 
 	begin(writer, "domains");
 	do {
-		const bool first = !next;
+		const char *domain =
+			first ? "" : member_text(json_array_get(channels, next), "domain");
 		const bool per_process = is_per_process(json_array_get(channels, next));
 
 		begin(writer, "domain");
-		put_text(writer, "type", "UST");
+		put_domain_type(writer, domain);
 		put_text(writer, "buffer_type", per_process ? "PER_PID" : "PER_UID");
 		begin(writer, "channels");
 		while (next < json_array_size(channels) &&
-		       is_per_process(json_array_get(channels, next)) == per_process)
+		       is_per_process(json_array_get(channels, next)) == per_process &&
+		       !strcmp(member_text(json_array_get(channels, next), "domain"), domain))
 			put_channel(writer, json_array_get(channels, next++));
 		end(writer, 1);
 		if (first)
 			put_trackers(writer, json_object_get(session, "tracked"));
 		end(writer, 1);
+		first = false;
 	} while (next < json_array_size(channels));
 	end(writer, 1);
 }

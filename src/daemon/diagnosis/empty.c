@@ -25,7 +25,7 @@ static struct overview overview_of(const struct selection *selection)
 				rule->enabled && channel->enabled && !names_own_events(rule);
 			overview.disabled_channel |= rule->enabled && !channel->enabled;
 			overview.matched |= matched;
-			overview.filtered |= matched && rule->filter;
+			overview.filtered |= matched && rule->program.size;
 		}
 	return overview;
 }

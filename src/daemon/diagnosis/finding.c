@@ -8,7 +8,6 @@
 #include "drain/channel.h"
 #include "rules/filter.h"
 #include "rules/glob.h"
-#include "rules/level.h"
 #include "shm/context.h"
 
 enum {
@@ -18,7 +17,7 @@ enum {
 /* They describe a process, whatever it does. */
 bool names_own_events(const struct rule *rule)
 {
-	return strstr(rule->pattern, "statedump") || strstr(rule->pattern, "ust_lib:");
+	return strstr(rule_events(rule), "statedump") || strstr(rule_events(rule), "ust_lib:");
 }
 
 static void keep_event(struct finding *finding, const struct class_description *class)
@@ -91,9 +90,9 @@ static enum reach reach_of(struct finding *finding, const struct rule *rule,
 		   incidental = own && !names_own_events(rule);
 	enum reach reach = REACH_MATCHED;
 
-	if (rule_excludes(rule, class->name))
+	if (!rule->domain && rule_excludes(rule, class->name))
 		reach = REACH_EXCLUDED;
-	else if (!(level_mask(rule->level, rule->level_only) >> class->level & 1))
+	else if (!(rule_levels(rule) >> class->level & 1))
 		reach = REACH_LEVEL;
 	else if (!tracked)
 		reach = REACH_UNTRACKED;
@@ -109,8 +108,8 @@ static enum reach reach_of(struct finding *finding, const struct rule *rule,
 void finding_consider(struct finding *finding, const struct rule *rule,
 		      const struct class_description *class, bool tracked, bool suggest)
 {
-	if (!glob_matches(rule->pattern, class->name, strlen(class->name))) {
-		if (suggest && finding->reach == REACH_NONE)
+	if (!glob_matches(rule_events(rule), class->name, strlen(class->name))) {
+		if (suggest && !rule->domain && finding->reach == REACH_NONE)
 			suggest_name(finding, rule, class);
 		return;
 	}

@@ -14,6 +14,7 @@ static json_t *describe_channel(const struct channel *channel)
 	AUTO_JSON json_t *description = settings_describe(&channel->config);
 	AUTO_JSON json_t *contexts = json_array();
 	AUTO_JSON json_t *rules = json_array();
+	const struct domain *domain = domain_of_channel(channel->config.name);
 	int failed = 0;
 
 	for (size_t i = 0; i < channel->context_count; i++)
@@ -21,8 +22,9 @@ static json_t *describe_channel(const struct channel *channel)
 	LIST_FOR_EACH(rule, channel->rules)
 		failed |= json_array_append_new(rules, rule_describe(rule));
 	failed |= json_object_update_new(description,
-					 json_pack("{sb sO sO}", "enabled", channel->enabled,
-						   "contexts", contexts, "rules", rules));
+					 json_pack("{sb sO sO ss*}", "enabled", channel->enabled,
+						   "contexts", contexts, "rules", rules, "domain",
+						   domain ? domain->name : NULL));
 	return failed ? NULL : json_incref(description);
 }
 

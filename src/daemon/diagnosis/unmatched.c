@@ -74,9 +74,11 @@ static void explain_name(struct buffer *text, const struct session *session,
 	const char *near = rule->finding.event;
 	const size_t provider = near ? strcspn(near, ":") : 0;
 
+	if (rule->domain)
+		buffer_printf(text, ": %s.", rule->domain->absence);
 	/* A near name from the very provider shows that its helper was there. */
-	if (helper &&
-	    !(near && !strncmp(near, helper->provider, provider) && !helper->provider[provider]))
+	else if (helper && !(near && !strncmp(near, helper->provider, provider) &&
+			     !helper->provider[provider]))
 		explain_helper(text, helper);
 	else if (near && !strncmp(near, rule->pattern, provider) && !rule->pattern[provider])
 		buffer_printf(text, "; did you mean '%s', or '%s:*' for all of that provider?",

@@ -54,18 +54,28 @@ static bool find_channel(const struct request *request, const char **name, struc
 			 struct error *error)
 {
 	const struct selection *selection = &request->session->selection;
+	const struct domain *domain;
+	size_t count = 0;
 
 	*name = NULL;
-	if (!request_text(request, "channel", name, error))
+	if (!request_text(request, "channel", name, error) ||
+	    !request_domain(request, &domain, error))
 		return false;
+	if (domain && *name && strcmp(*name, domain->channel) != 0)
+		warn_user(request->warnings,
+			  "The %s domain always uses the channel %s, and not '%.300s'.",
+			  domain->name, domain->channel, *name);
+	if (domain)
+		*name = domain->channel;
 	*channel = selection_channel(selection, *name ?: DEFAULT_CHANNEL);
 	if (*channel || *name)
 		return true;
-	*channel = selection->channels;
-	return selection->channel_count <= 1 ||
-	       fail(error, "need-channel",
-		    "session %s has several channels; choose one with --channel",
-		    request->session->name);
+	LIST_FOR_EACH(other, selection->channels)
+		if (!domain_of_channel(other->config.name) && !count++)
+			*channel = other;
+	return count <= 1 || fail(error, "need-channel",
+				  "session %s has several channels; choose one with --channel",
+				  request->session->name);
 }
 
 struct channel *request_channel(struct request *request, struct error *error)
@@ -78,7 +88,7 @@ struct channel *request_channel(struct request *request, struct error *error)
 		return NULL;
 	if (channel)
 		return channel;
-	if (name && session->selection.channels)
+	if (name && session->selection.channels && !domain_of_channel(name))
 		warn_user(request->warnings,
 			  "Session %s had no channel named '%s', so one was made with the default "
 			  "settings.",
@@ -96,7 +106,8 @@ struct channel *request_existing_channel(struct request *request, struct error *
 	if (channel)
 		return channel;
 	if (!nearest.word) {
-		fail(error, "need-channel", "session %s has no channel", request->session->name);
+		fail(error, "need-channel", "session %s has no channel%s", request->session->name,
+		     request->session->selection.channels ? " for user-space events" : "");
 		return NULL;
 	}
 	LIST_FOR_EACH(other, request->session->selection.channels)

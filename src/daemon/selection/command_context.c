@@ -66,16 +66,19 @@ bool command_add_context(struct request *request, struct error *error)
 	const size_t channel_count = selection->channel_count;
 	size_t counts[MAX_CHANNELS] = { 0 }, index = 0;
 	const struct channel *only = NULL;
+	const struct domain *domain;
 	const char *named = NULL;
 
 	if (!check_names(names, error) || !request_text(request, "channel", &named, error) ||
-	    (named && !(only = request_existing_channel(request, error))) ||
-	    (!channel_count && !request_channel(request, error)))
+	    !request_domain(request, &domain, error) ||
+	    (domain && !(only = request_channel(request, error))) ||
+	    (!domain && named && !(only = request_existing_channel(request, error))) ||
+	    (!selection->channels && !request_channel(request, error)))
 		return false;
 	LIST_FOR_EACH(channel, selection->channels)
 		counts[index++] = channel->context_count;
 	if (add_contexts(request, only, names, error)) {
-		selection->contexts_for_all |= !named;
+		selection->contexts_for_all |= !only;
 		return true;
 	}
 	index = 0;

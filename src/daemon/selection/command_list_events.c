@@ -87,7 +87,12 @@ bool command_list_events(struct request *request, struct error *error)
 	AUTO_JSON json_t *processes = json_array();
 	AUTO_JSON json_t *tables = json_object();
 	struct listing listing = { .processes = processes, .tables = tables };
+	const struct domain *domain;
 
+	if (!request_domain(request, &domain, error))
+		return false;
+	if (domain)
+		return domain_provider.list(request, domain, error);
 	UNLOCKED(request->daemon, apps_for_each(request->daemon->processes, list_app, &listing));
 	if (listing.cut_short)
 		warn_user(request->warnings, "Events are missing for %zu of the processes: %s.",

@@ -38,6 +38,17 @@ static struct rule *enable(struct request *request, struct channel *channel, str
 	return TAKE(*fresh, NULL);
 }
 
+static bool check_domain(struct request *request, const struct channel *channel,
+			 const struct rule *rule, struct error *error)
+{
+	const struct domain *domain = domain_of_channel(channel->config.name);
+
+	if (domain && domain != rule->domain)
+		return fail(error, "usage", "channel %s takes only rules of the %s domain",
+			    channel->config.name, domain->name);
+	return !domain || domain_provider.prepare(request->daemon, error);
+}
+
 bool command_enable_event(struct request *request, struct error *error)
 {
 	struct selection *selection = &request->session->selection;
@@ -45,7 +56,7 @@ bool command_enable_event(struct request *request, struct error *error)
 	struct rule *fresh = request_rule(request, error), *rule = NULL;
 	struct channel *channel = fresh ? request_channel(request, error) : NULL;
 
-	if (channel &&
+	if (channel && check_domain(request, channel, fresh, error) &&
 	    request_answer(request, "channel", json_string(channel->config.name), error)) {
 		survey_before_widening(request->daemon, request->session);
 		rule = enable(request, channel, &fresh, error);
@@ -66,10 +77,13 @@ bool command_enable_event(struct request *request, struct error *error)
 }
 
 /* An enabled rule that wants all that is named `pattern`, as far as names tell. */
-static const struct rule *find_cover(const struct channel *channel, const char *pattern)
+static const struct rule *find_cover(const struct channel *channel, const struct channel *asked,
+				     const char *pattern)
 {
+	const struct domain *domain = domain_of_channel(asked->config.name);
+
 	LIST_FOR_EACH(rule, channel->rules)
-		if (channel->enabled && rule->enabled &&
+		if (channel->enabled && rule->enabled && rule->domain == domain &&
 		    glob_matches(rule->pattern, pattern, strlen(pattern)) &&
 		    !rule_excludes(rule, pattern))
 			return rule;
@@ -81,9 +95,9 @@ static void explain_cover(struct buffer *text, const struct channel *channel,
 {
 	buffer_printf(text, "rule '%s' of channel %s still records '%s'%s", cover->pattern,
 		      channel->config.name, pattern,
-		      cover->filter	  ? " where its filter accepts it"
-		      : cover->level >= 0 ? " if it has the rule's log level"
-					  : "");
+		      cover->filter	 ? " where its filter accepts it"
+		      : cover->has_level ? " if it has the rule's log level"
+					 : "");
 	if (strcmp(cover->pattern, pattern) != 0)
 		buffer_printf(text, "; disable that rule, and enable it again with --exclude='%s'",
 			      pattern);
@@ -96,7 +110,7 @@ static bool refuse_missing(const struct selection *selection, const struct chann
 	AUTO_BUFFER struct buffer hint = { 0 };
 
 	LIST_FOR_EACH(other, selection->channels) {
-		const struct rule *cover = find_cover(other, pattern);
+		const struct rule *cover = find_cover(other, channel, pattern);
 
 		if (cover && (!hint.size || other == channel)) {
 			hint.size = 0;
@@ -112,10 +126,11 @@ static bool refuse_missing(const struct selection *selection, const struct chann
 		    pattern, hint.data ?: "");
 }
 
-static void warn_of_covers(struct request *request, const char *pattern)
+static void warn_of_covers(struct request *request, const struct channel *asked,
+			   const char *pattern)
 {
 	LIST_FOR_EACH(channel, request->session->selection.channels) {
-		const struct rule *cover = find_cover(channel, pattern);
+		const struct rule *cover = find_cover(channel, asked, pattern);
 		AUTO_BUFFER struct buffer text = { 0 };
 
 		if (cover)
@@ -159,6 +174,6 @@ bool command_disable_event(struct request *request, struct error *error)
 		return false;
 	}
 	if (pattern)
-		warn_of_covers(request, pattern);
+		warn_of_covers(request, channel, pattern);
 	return true;
 }

@@ -7,7 +7,6 @@
 #include "base/os.h"
 #include "base/rundir.h"
 #include "base/util.h"
-#include "rules/level.h"
 #include "shm/state.h"
 
 /* An item's body is `head`, and then `rest`. */
@@ -30,13 +29,13 @@ static void put_text(struct buffer *state, enum state_tag tag, const char *text)
 
 static void put_rule(struct buffer *state, const struct rule *rule)
 {
-	const uint32_t levels = level_mask(rule->level, rule->level_only);
+	const char *events = rule_events(rule);
 
-	put_item(state, STATE_RULE, &(struct state_rule){ .levels = levels },
-		 sizeof(struct state_rule), rule->pattern, strlen(rule->pattern) + 1);
-	for (size_t i = 0; i < rule->exclusion_count; i++)
+	put_item(state, STATE_RULE, &(struct state_rule){ .levels = rule_levels(rule) },
+		 sizeof(struct state_rule), events, strlen(events) + 1);
+	for (size_t i = 0; !rule->domain && i < rule->exclusion_count; i++)
 		put_text(state, STATE_EXCLUSION, rule->exclusions[i]);
-	if (rule->filter)
+	if (rule->program.size)
 		put_item(state, STATE_FILTER, rule->program.data, rule->program.size, NULL, 0);
 }
 
@@ -76,7 +75,7 @@ static void put_session(struct buffer *state, const struct session *session)
 		put_channel(state, channel);
 }
 
-bool publish_state(const struct daemon *daemon, struct error *error)
+bool publish_state(struct daemon *daemon, struct error *error)
 {
 	const struct state_header header = { { SHM_KIND_STATE, SHM_VERSION }, os_unique_id() };
 	AUTO_BUFFER struct buffer state = { 0 };
@@ -97,5 +96,7 @@ bool publish_state(const struct daemon *daemon, struct error *error)
 	LIST_FOR_EACH(session, daemon->sessions)
 		if (session->active && !session->hidden)
 			diagnosis_watch(&session->diagnosis);
+	if (&domain_provider)
+		domain_provider.published(daemon);
 	return true;
 }

@@ -3,4 +3,4 @@
 
 #include "daemon/daemon.h"
 
-bool publish_state(const struct daemon *daemon, struct error *error);
+bool publish_state(struct daemon *daemon, struct error *error);

@@ -68,10 +68,27 @@ static bool read_exclusions(const struct request *request, struct rule *rule, st
 	return true;
 }
 
+static bool read_domain_level(const struct request *request, struct rule *rule, struct error *error)
+{
+	const json_t *given = json_object_get(request->arguments, "level");
+	const json_int_t level = json_integer_value(given);
+
+	rule->has_level = given && !json_is_null(given);
+	if (rule->has_level && (!json_is_integer(given) || level < INT32_MIN || level > INT32_MAX))
+		return fail(error, "usage", "a log level of the %s domain is a 32-bit integer",
+			    rule->domain->name);
+	rule->level = (int)level;
+	return request_flag(request, "level_only", &rule->level_only, error) &&
+	       (rule->has_level || !rule->level_only ||
+		fail(error, "usage", "'level_only' needs a 'level'"));
+}
+
 static bool read_level(const struct request *request, struct rule *rule, struct error *error)
 {
 	uint64_t level = UINT64_MAX;
 
+	if (rule->domain)
+		return read_domain_level(request, rule, error);
 	rule->level = -1;
 	if (!request_number(request, "level", &level, error) ||
 	    !request_flag(request, "level_only", &rule->level_only, error))
@@ -81,6 +98,7 @@ static bool read_level(const struct request *request, struct rule *rule, struct 
 	if (level > FURROW_DEBUG)
 		return fail(error, "usage", "log levels go from %s (0) to %s (%d)", level_name(0),
 			    level_name(FURROW_DEBUG), FURROW_DEBUG);
+	rule->has_level = true;
 	rule->level = (int)level;
 	return true;
 }
@@ -99,6 +117,19 @@ static bool read_filter(const struct request *request, struct rule *rule, struct
 	return (rule->filter && !rule->program.failed) || fail_memory(error);
 }
 
+/* The user's filter has compiled by itself, so it cannot reach into the text around it. */
+static bool compile_for_domain(struct rule *rule, struct error *error)
+{
+	AUTO_BUFFER struct buffer filter = { 0 };
+
+	if (!domain_provider.write_filter(rule, &filter, error))
+		return false;
+	rule->program.size = 0;
+	if (!filter.failed && filter.size && !filter_compile(filter.data, &rule->program, error))
+		return false;
+	return (!filter.failed && !rule->program.failed) || fail_memory(error);
+}
+
 struct rule *request_rule(const struct request *request, struct error *error)
 {
 	const char *pattern;
@@ -113,8 +144,9 @@ struct rule *request_rule(const struct request *request, struct error *error)
 	}
 	rule->enabled = true;
 	memcpy(rule->pattern, pattern, strlen(pattern) + 1);
-	if (read_level(request, rule, error) && read_exclusions(request, rule, error) &&
-	    read_filter(request, rule, error))
+	if (request_domain(request, &rule->domain, error) && read_level(request, rule, error) &&
+	    read_exclusions(request, rule, error) && read_filter(request, rule, error) &&
+	    (!rule->domain || compile_for_domain(rule, error)))
 		return rule;
 	rule_free(rule);
 	return NULL;
@@ -131,10 +163,21 @@ void rule_free(struct rule *rule)
 	free(rule);
 }
 
+const char *rule_events(const struct rule *rule)
+{
+	return rule->domain ? rule->domain->event : rule->pattern;
+}
+
+uint32_t rule_levels(const struct rule *rule)
+{
+	return rule->domain ? level_mask(-1, false) : level_mask(rule->level, rule->level_only);
+}
+
 bool rule_same(const struct rule *a, const struct rule *b)
 {
-	if (strcmp(a->pattern, b->pattern) != 0 || a->level != b->level ||
-	    a->level_only != b->level_only || a->exclusion_count != b->exclusion_count ||
+	if (strcmp(a->pattern, b->pattern) != 0 || a->has_level != b->has_level ||
+	    a->level != b->level || a->level_only != b->level_only ||
+	    a->exclusion_count != b->exclusion_count ||
 	    strcmp(a->filter ?: "", b->filter ?: "") != 0)
 		return false;
 	for (size_t i = 0; i < a->exclusion_count; i++)
@@ -158,8 +201,8 @@ json_t *rule_describe(const struct rule *rule)
 	for (size_t i = 0; i < rule->exclusion_count; i++)
 		if (json_array_append_new(exclusions, json_string(rule->exclusions[i])))
 			return NULL;
-	return json_pack("{ss sb sO ss? so sb}", "pattern", rule->pattern, "enabled", rule->enabled,
-			 "exclusions", exclusions, "filter", rule->filter, "level",
-			 rule->level < 0 ? json_null() : json_integer(rule->level), "level_only",
-			 rule->level_only);
+	return json_pack("{ss sb sO ss? so sb ss*}", "pattern", rule->pattern, "enabled",
+			 rule->enabled, "exclusions", exclusions, "filter", rule->filter, "level",
+			 rule->has_level ? json_integer(rule->level) : json_null(), "level_only",
+			 rule->level_only, "domain", rule->domain ? rule->domain->name : NULL);
 }

@@ -6,11 +6,15 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "daemon/diagnosis/finding.h"
+#include "daemon/selection/domain.h"
 
 struct rule {
 	struct rule *next;
 	bool enabled;
-	int level; /* Negative if all levels match. */
+	/* If there is one, the names and the level are in its terms, and `program` tests them. */
+	const struct domain *domain;
+	bool has_level;
+	int level;
 	bool level_only;
 	size_t exclusion_count;
 	char **exclusions;
@@ -28,6 +32,10 @@ bool request_pattern(const struct request *request, const char **pattern, struct
 /* The enabled rule that a request's arguments describe. */
 struct rule *request_rule(const struct request *request, struct error *error);
 void rule_free(struct rule *rule);
+
+/* The pattern and the mask of levels that applications compare their events with. */
+const char *rule_events(const struct rule *rule);
+uint32_t rule_levels(const struct rule *rule);
 
 bool rule_same(const struct rule *a, const struct rule *b);
 bool rule_excludes(const struct rule *rule, const char *name);

@@ -53,8 +53,8 @@ void selection_free(struct selection *selection);
 struct request;
 
 /*
- * The channel that a command means: the one it names, else the default one, else the session's
- * only one. One that is missing is made with the default settings.
+ * The channel that a command means: its domain's, else the one it names, else the default one, else
+ * the session's only one outside a domain. One that is missing is made with the default settings.
  */
 struct channel *request_channel(struct request *request, struct error *error);
 

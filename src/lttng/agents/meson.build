@@ -1,0 +1,1 @@
+# These sources become part of the daemon, so src/daemon/selection/meson.build lists them.

@@ -1,0 +1,35 @@
+#include "daemon/selection/domain.h"
+
+#include <string.h>
+
+#include "daemon/request.h"
+
+static const struct domain *all_domains(void)
+{
+	static const struct domain none;
+
+	return &domain_provider ? domain_provider.domains : &none;
+}
+
+const struct domain *domain_of_channel(const char *name)
+{
+	for (const struct domain *domain = all_domains(); domain->name; domain++)
+		if (!strcmp(domain->channel, name))
+			return domain;
+	return NULL;
+}
+
+bool request_domain(const struct request *request, const struct domain **domain,
+		    struct error *error)
+{
+	const char *name = NULL;
+
+	*domain = NULL;
+	if (!request_text(request, "domain", &name, error))
+		return false;
+	for (const struct domain *known = all_domains(); name && known->name; known++)
+		if (!strcmp(known->name, name))
+			*domain = known;
+	return *domain || !name ||
+	       fail(error, "unsupported", "furrow cannot trace the domain '%.100s'", name);
+}
