@@ -226,15 +226,23 @@ static void translate_domain(struct translation *work, const json_t *domain)
 		translate_user_space(work, domain);
 		return;
 	}
+
+	AUTO_JSON json_t *name = domain_name(work, domain);
+	char own[64];
+	snprintf(own, sizeof(own), "lttng_%s_channel", json_string_value(name) ?: "");
 	json_array_foreach(get(domain, "channels"), i, channel) {
+		const bool has_rules = json_array_size(get(channel, "events"));
+
 		if (is(domain, "type", "KERNEL"))
 			REFUSE(work, domain, "furrow cannot trace the kernel domain");
-		else if (!is(domain, "type", "LOG4J2"))
+		else if (is(domain, "type", "LOG4J2") && has_rules)
+			REFUSE(work, domain, "furrow cannot trace the LOG4J2 agent domain");
+		else if (!strcmp(member_text(channel, "name"), own))
 			add(work, get(work->session, "channels"),
 			    translate_channel(work, domain, channel));
-		else if (json_array_size(get(channel, "events")))
-			REFUSE(work, domain, "furrow cannot trace the %s agent domain",
-			       member_text(domain, "type"));
+		else if (has_rules)
+			REJECT(work, domain, "the channel of the %s domain must be named %s",
+			       member_text(domain, "type"), own);
 	}
 }
 

@@ -31,7 +31,7 @@ static const struct element event[] = {
 	LEAF("enabled", FLAG),
 	LEAF("type", WORD),
 	CHOICE("loglevel_type", false, "ALL", "RANGE", "SINGLE"),
-	LEAF("loglevel", COUNT),
+	LEAF("loglevel", SIGNED),
 	LEAF("filter", TEXT),
 	LIST("exclusions", LEAF("exclusion", TEXT)),
 	LEAF("attributes", OPAQUE),

@@ -83,19 +83,20 @@ static json_t *read_flag(const struct reader *reader, const xmlNode *node, const
 static json_t *read_number(const struct reader *reader, const xmlNode *node, enum element_kind kind,
 			   const char *text)
 {
+	const bool negative = kind == ELEMENT_SIGNED && *text == '-';
 	struct error cause;
 	uint64_t number;
 
 	if (!strcmp(text, "-1") || !strcmp(text, "18446744073709551615"))
 		return made(reader, json_integer(-1));
-	text += *text == '+';
+	text += negative || *text == '+';
 	if (!(kind == ELEMENT_SIZE	 ? parse_size(text, &number, &cause)
 	      : kind == ELEMENT_DURATION ? parse_duration(text, &number, &cause)
 					 : parse_count(text, &number, &cause)))
 		return reject(reader, node, "<%s>: %s", name_of(node), cause.message);
 	if (number > INT64_MAX)
 		return reject(reader, node, "<%s>: %.100s is too large", name_of(node), text);
-	return made(reader, json_integer((json_int_t)number));
+	return made(reader, json_integer(negative ? -(json_int_t)number : (json_int_t)number));
 }
 
 static json_t *read_leaf(const struct reader *reader, const xmlNode *node,

@@ -7,7 +7,8 @@ enum element_kind {
 	ELEMENT_TEXT,  /* A string, kept as it is. */
 	ELEMENT_WORD,  /* A string without space around it; with `words`, one of those. */
 	ELEMENT_FLAG,  /* A boolean. */
-	ELEMENT_COUNT, /* The three kinds of number. LTTng's -1, signed or not, is -1. */
+	ELEMENT_COUNT, /* The kinds of number. LTTng's -1, signed or not, is -1. */
+	ELEMENT_SIGNED,
 	ELEMENT_SIZE,
 	ELEMENT_DURATION,
 	ELEMENT_RECORD, /* An object with a member for each child, and its `line`. */
