@@ -139,7 +139,7 @@ static bool keep_warnings(struct control *control, const json_t *reply)
 	return !json_array_extend(control->warnings, warnings);
 }
 
-static bool accepted(const json_t *reply, struct error *error)
+bool control_accepted(const json_t *reply, struct error *error)
 {
 	const json_t *refusal = json_object_get(reply, "error");
 	const char *code = "system";
@@ -171,7 +171,7 @@ static json_t *exchange(struct control *control, const char *command, json_t *ar
 		fail(error, "system", "the session daemon's reply is not a JSON object");
 	else if (!keep_warnings(control, reply))
 		fail_memory(error);
-	else if (accepted(reply, error))
+	else if (control_accepted(reply, error))
 		return TAKE(reply, NULL);
 	return NULL;
 }

@@ -32,6 +32,9 @@ bool control_connect(struct control *control, const char *rundir, struct error *
 json_t *control_call(struct control *control, const char *command, json_t *arguments,
 		     struct error *error);
 
+/* Whether a reply is not a refusal; one that is becomes the error. */
+bool control_accepted(const json_t *reply, struct error *error);
+
 /* Keeps the warnings. */
 void control_disconnect(struct control *control);
 

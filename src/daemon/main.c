@@ -1,4 +1,6 @@
-/* furrowd: takes a run directory, serves it until told to end, and leaves it tidy. */
+/* Takes a run directory, serves it until told to end, and leaves it tidy. */
+#include "daemon/main.h"
+
 #include <fcntl.h>
 #include <grp.h>
 #include <malloc.h>
@@ -15,7 +17,6 @@
 #include "base/platform.h"
 #include "base/rundir.h"
 #include "base/util.h"
-#include "config.h"
 #include "daemon/adopt.h"
 #include "daemon/diagnosis/apps.h"
 #include "daemon/fault_guard.h"
@@ -25,12 +26,8 @@
 #include "daemon/server.h"
 #include "daemon/triggers/triggers.h"
 
-enum {
-	EXIT_USAGE = 2,
-	EXIT_ALREADY_RUNNING = 3,
-};
-
-static struct options options;
+static const struct daemon_hooks *program;
+static int ready_fd;
 static struct daemon self = { .lock = PTHREAD_MUTEX_INITIALIZER,
 			      .session_released = PTHREAD_COND_INITIALIZER };
 
@@ -49,7 +46,7 @@ static bool go_to_background(struct error *error)
 		return fail_errno(error, "cannot fork");
 	close(ready[child ? 1 : 0]);
 	if (!child) {
-		options.ready_fd = ready[1];
+		ready_fd = ready[1];
 		setsid();
 		return true;
 	}
@@ -60,14 +57,16 @@ static bool go_to_background(struct error *error)
 
 static void announce_ready(void)
 {
-	if (options.daemonize) {
+	if (program->ready)
+		program->ready();
+	if (daemon_options.daemonize) {
 		AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 		for (int fd = 0; fd <= STDERR_FILENO; fd++)
 			dup2(null, fd);
 	}
-	if (options.ready_fd >= 0 && write(options.ready_fd, "", 1) >= 0)
-		close(options.ready_fd);
+	if (ready_fd >= 0 && write(ready_fd, "", 1) >= 0)
+		close(ready_fd);
 }
 
 static void prepare_process(void)
@@ -147,22 +146,22 @@ static void remove_rundir(void)
 
 static bool find_group(struct error *error)
 {
-	const bool shared = geteuid() == 0 && !options.transient;
-	const struct group *group = shared ? getgrnam(options.group ?: "tracing") : NULL;
+	const bool shared = geteuid() == 0 && !daemon_options.transient;
+	const struct group *group = shared ? getgrnam(daemon_options.group ?: "tracing") : NULL;
 
 	self.group = group ? group->gr_gid : (gid_t)-1;
-	return group || !shared || !options.group ||
-	       fail(error, "usage", "there is no group named '%s'", options.group);
+	return group || !shared || !daemon_options.group ||
+	       fail(error, "usage", "there is no group named '%s'", daemon_options.group);
 }
 
 static bool run(struct error *error)
 {
 	if (!platform_check(error) || !find_group(error) ||
-	    (options.daemonize && !go_to_background(error)))
+	    ((daemon_options.daemonize || daemon_options.background) && !go_to_background(error)))
 		return false;
-	if (options.transient)
+	if (daemon_options.transient)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (!take_rundir(error))
+	if (!take_rundir(error) || (program->starting && !program->starting(&self, error)))
 		return false;
 
 	const int listener = server_listen(&self, error);
@@ -174,29 +173,15 @@ static bool run(struct error *error)
 	/* The lock is kept to the end, so that no command starts any more. */
 	pthread_mutex_lock(&self.lock);
 	daemon_close(&self);
-	if (options.transient)
+	if (daemon_options.transient)
 		remove_rundir();
 	return true;
 }
 
-int main(int argc, char **argv)
+bool daemon_main(const struct daemon_hooks *hooks, struct error *error)
 {
-	struct error error;
-
-	if (!options_parse(&options, argc, argv, &error)) {
-		daemon_log("%s", error.message);
-		return EXIT_USAGE;
-	}
-	if (options.help)
-		options_print_help();
-	else if (options.version)
-		puts(FURROW_VERSION);
-	if (options.help || options.version)
-		return 0;
-
+	program = hooks;
+	ready_fd = options_ready_fd();
 	prepare_process();
-	if (run(&error))
-		return 0;
-	daemon_log("%s", error.message);
-	return strcmp(error.code, "running") ? 1 : EXIT_ALREADY_RUNNING;
+	return run(error);
 }

@@ -6,8 +6,14 @@ subdir('diagnosis')
 subdir('selection')
 subdir('triggers')
 
-furrowd = executable('furrowd', daemon_sources,
+# furrowd and lttng-sessiond are both this code, each with a main() of its own.
+daemon_needs = [jansson, libuv, dependency('threads')]
+daemon = declare_dependency(
+  link_with: static_library('daemon', daemon_sources,
+    link_with: [drain, rules, control],
+    dependencies: daemon_needs,
+    kwargs: internal),
   include_directories: includes,
-  link_with: [drain, rules, control],
-  dependencies: [jansson, libuv, dependency('threads')],
-  install: true)
+  dependencies: daemon_needs)
+
+furrowd = executable('furrowd', 'furrowd.c', dependencies: daemon, install: true)

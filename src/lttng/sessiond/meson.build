@@ -1,1 +1,4 @@
-install_symlink('lttng-sessiond', pointing_to: way_up + way_down + 'furrowd', install_dir: lttng_dir / 'bin')
+executable('lttng-sessiond', 'autoload.c', 'config_file.c', 'pid_file.c', 'sessiond.c',
+  dependencies: daemon,
+  install: true,
+  install_dir: lttng_dir / 'bin')
