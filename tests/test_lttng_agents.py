@@ -162,14 +162,13 @@ def test_java_messages_are_those_that_lttng_records(system, debian_lttng, java):
 
 def test_the_name_of_a_logger_stays_text(system, python):
     names = ['a" || "1" == "1', "back\\slash", "st*r", "two\nlines"]
-    begin(system)
+    begin(system, "enable-event -p unused")
     for name in names:
         pattern = name.replace("\\", "\\\\").replace("*", "\\*")
         assert "error" not in system.request("enable-event", domain="python", pattern=pattern,
                                              level=40, filter="lineno > 0 // any")
     log_once(system, python, *names, "star", "a")
-    listed = system.finish().values("logger_name")
-    assert listed == names
+    assert system.finish().values("logger_name") == names
 
 
 def test_a_running_program_lists_its_loggers(system, python):
@@ -201,13 +200,14 @@ def test_a_running_program_obeys_the_daemon_that_adopts_its_session(system, pyth
 def test_saved_rules_load_in_furrow_and_in_lttng(system, debian_lttng, python):
     for sandbox in (system, debian_lttng):
         begin(sandbox, "enable-event -p 'app.*' --loglevel=ERROR --filter='lineno > 0'",
-              "enable-event -j a --loglevel=JUL_ALL", "enable-event -l b", "disable-event -l b",
+              "enable-event -j a --loglevel=JUL_FINE", "enable-event -l b", "disable-event -l b",
               "add-context -j -t vtid", "enable-event -u 'app:*' -c channel0")
-    before = rules(system)
+    system.request("enable-event", domain="jul", pattern="all", level=-1 << 31)
+    before = sorted(rules(system))
     for sandbox in (system, debian_lttng):
         commands(sandbox, f"save test -o {sandbox.home}", "destroy test")
     commands(system, f"load -i {system.home}/test.lttng")
-    assert rules(system) == before
+    assert sorted(rules(system)) == before
     commands(system, "destroy test")
     for sandbox, other in ((system, debian_lttng), (debian_lttng, system)):
         output = sandbox.home / "loaded"

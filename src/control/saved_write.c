@@ -189,46 +189,56 @@ static bool is_per_process(const json_t *channel)
 	return !strcmp(member_text(channel, "buffers"), "pid");
 }
 
-static void put_domain_type(struct writer *writer, const char *domain)
+static void begin_domain(struct writer *writer, const char *name, bool per_process)
 {
 	char type[32];
 
-	snprintf(type, sizeof(type), "%s", *domain ? domain : "ust");
+	snprintf(type, sizeof(type), "%s", name);
 	for (char *c = type; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
+	begin(writer, "domain");
 	put_text(writer, "type", type);
+	put_text(writer, "buffer_type", per_process ? "PER_PID" : "PER_UID");
+	begin(writer, "channels");
 }
 
-/*
- * The format gives the kind of buffers to a domain, so each change of kind starts another. The
- * first is that of user space, which has the trackers.
- */
+static size_t next_in_user_space(const json_t *channels, size_t from)
+{
+	while (*member_text(json_array_get(channels, from), "domain"))
+		from++;
+	return from;
+}
+
+/* The format gives the kind of buffers to a domain, so each change of kind starts another. */
 static void put_domains(struct writer *writer, const json_t *session)
 {
-	const json_t *channels = json_object_get(session, "channels");
-	size_t next = 0;
+	const json_t *channels = json_object_get(session, "channels"), *channel;
+	size_t next = next_in_user_space(channels, 0), i;
 	bool first = true;
 
 	begin(writer, "domains");
 	do {
-		const char *domain =
-			first ? "" : member_text(json_array_get(channels, next), "domain");
-		const bool per_process = is_per_process(json_array_get(channels, next));
+		const bool per_process = is_per_process(json_array_get(channels, next)
+								?: json_array_get(channels, 0));
 
-		begin(writer, "domain");
-		put_domain_type(writer, domain);
-		put_text(writer, "buffer_type", per_process ? "PER_PID" : "PER_UID");
-		begin(writer, "channels");
-		while (next < json_array_size(channels) &&
-		       is_per_process(json_array_get(channels, next)) == per_process &&
-		       !strcmp(member_text(json_array_get(channels, next), "domain"), domain))
-			put_channel(writer, json_array_get(channels, next++));
+		begin_domain(writer, "ust", per_process);
+		for (; (channel = json_array_get(channels, next)) &&
+		       is_per_process(channel) == per_process;
+		     next = next_in_user_space(channels, next + 1))
+			put_channel(writer, channel);
 		end(writer, 1);
 		if (first)
 			put_trackers(writer, json_object_get(session, "tracked"));
 		end(writer, 1);
 		first = false;
 	} while (next < json_array_size(channels));
+	json_array_foreach(channels, i, channel) {
+		if (!*member_text(channel, "domain"))
+			continue;
+		begin_domain(writer, member_text(channel, "domain"), is_per_process(channel));
+		put_channel(writer, channel);
+		end(writer, 2);
+	}
 	end(writer, 1);
 }
 

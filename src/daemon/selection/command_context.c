@@ -69,16 +69,16 @@ bool command_add_context(struct request *request, struct error *error)
 	const struct domain *domain;
 	const char *named = NULL;
 
-	if (!check_names(names, error) || !request_text(request, "channel", &named, error) ||
-	    !request_domain(request, &domain, error) ||
-	    (domain && !(only = request_channel(request, error))) ||
-	    (!domain && named && !(only = request_existing_channel(request, error))) ||
-	    (!selection->channels && !request_channel(request, error)))
+	/* As in LTTng, a domain only tells which channel to make if there is none. */
+	if (!check_names(names, error) || !request_domain(request, &domain, error) ||
+	    !request_text(request, "channel", &named, error) ||
+	    (named && !(only = request_existing_channel(request, error))) ||
+	    (!channel_count && !request_channel(request, error)))
 		return false;
 	LIST_FOR_EACH(channel, selection->channels)
 		counts[index++] = channel->context_count;
 	if (add_contexts(request, only, names, error)) {
-		selection->contexts_for_all |= !only;
+		selection->contexts_for_all |= !named;
 		return true;
 	}
 	index = 0;
