@@ -199,9 +199,9 @@ def test_a_running_program_obeys_the_daemon_that_adopts_its_session(system, pyth
 
 def test_saved_rules_load_in_furrow_and_in_lttng(system, debian_lttng, python):
     for sandbox in (system, debian_lttng):
-        begin(sandbox, "enable-event -p 'app.*' --loglevel=ERROR --filter='lineno > 0'",
-              "enable-event -j a --loglevel=JUL_FINE", "enable-event -l b", "disable-event -l b",
-              "add-context -j -t vtid", "enable-event -u 'app:*' -c channel0")
+        begin(sandbox, "enable-event -j a --loglevel=JUL_FINE", "add-context -j -t vtid",
+              "enable-event -p 'app.*' --loglevel=ERROR --filter='lineno > 0'",
+              "enable-event -l b", "disable-event -l b", "enable-event -u 'app:*' -c channel0")
     system.request("enable-event", domain="jul", pattern="all", level=-1 << 31)
     before = sorted(rules(system))
     for sandbox in (system, debian_lttng):
