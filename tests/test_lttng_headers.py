@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.install import PROGRAMS
+from support.processes import wait_until
 from support.trace import Enum, read_trace
 
 WARNINGS = ["-Wpedantic", "-Wshadow", "-Wconversion"]
@@ -54,6 +55,13 @@ def record(tracer, program, events="*"):
     return tracer.finish()
 
 
+def printed(sandbox, program, events="fresh:*,old:*"):
+    record(sandbox, program, events)
+    command = ["babeltrace2", "--no-delta", "--fields=loglevel,emf", sandbox.output]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    return [re.sub(r"^\[.*?\] |\{ cpu_id = \d+ \}", "", line) for line in lines]
+
+
 def provider(tmp_path, declarations, rest=""):
     """Writes a provider called `app`, and a file that creates its probes and ends in `rest`."""
     (tmp_path / "tp.h").write_text(
@@ -88,12 +96,6 @@ def test_probes_may_be_in_a_c_library_and_calls_in_cxx(tracer, build, flags):
 
 
 def test_the_trace_reads_the_same_as_lttngs(tracer, debian_lttng, build):
-    def printed(sandbox, program):
-        record(sandbox, program, "fresh:*,old:*")
-        command = ["babeltrace2", "--no-delta", "--fields=loglevel,emf", sandbox.output]
-        lines = subprocess.check_output(command, text=True).splitlines()
-        return [re.sub(r"^\[.*?\] |\{ cpu_id = \d+ \}", "", line) for line in lines]
-
     ours = printed(tracer, build(*SOURCES, package="lttng-ust"))
     theirs = printed(debian_lttng, build(*SOURCES, package="debian-lttng-ust",
                                          flags=["-DREAL_LTTNG", "-w"]))
@@ -142,10 +144,138 @@ def test_a_missing_comma_gets_a_short_diagnostic(build, tmp_path, compiler, argu
     assert result.stderr.count("error:") == 1 and len(result.stderr.splitlines()) <= 20
 
 
-def test_dynamic_linkage_is_refused_by_name(build):
-    result, _ = build.attempt("lttng_calls.c", package="lttng-ust",
-                              flags=["-c", "-DTRACEPOINT_PROBE_DYNAMIC_LINKAGE"])
-    assert result.returncode and "not support TRACEPOINT_PROBE_DYNAMIC_LINKAGE" in result.stderr
+def test_messages_read_the_same_as_lttngs(tracer, debian_lttng, build):
+    events = "lttng_ust_tracef:*,lttng_ust_tracelog:*"
+    ours = printed(tracer, build("lttng_messages.c", package="lttng-ust"), events)
+    theirs = printed(debian_lttng, build("lttng_messages.c", package="debian-lttng-ust",
+                                         flags=["-DREAL_LTTNG", "-w"]), events)
+    assert len(ours) == 29
+    assert ours == theirs
+
+
+def test_a_message_keeps_errno_and_is_evaluated_only_if_enabled(tracer, build):
+    program = build("lttng_messages.c", package="lttng-ust", compiler="clang++", flags=CXX)
+    assert tracer.run(program).stdout == "0 1"
+    tracer.start_session(events="lttng_ust_tracef:event")
+    assert tracer.run(program).stdout == "1 1"
+    assert tracer.finish().values("msg")[:3] == ["plain", "", "2.13"]
+
+
+@pytest.fixture(scope="module")
+def late_probes(build):
+    return build("lttng_late_probes.c", package="lttng-ust", shared=True)
+
+
+@pytest.fixture(scope="module")
+def late(build, install):
+    """Builds callers with dynamic linkage: they get LTTng's include folder, and no library."""
+    def make(*sources, flags=(), **options):
+        return build(*sources or ("lttng_late_main.c", "lttng_late_sites.c"), package=None,
+                     flags=[f"-I{install.lttng}/include", *flags], libs=["-ldl"], **options)
+
+    return make
+
+
+def obey(sandbox, program, *lines, **options):
+    """The answers of lttng_late_main.c."""
+    return list(map(int, sandbox.run(program, input="\n".join(lines), **options).stdout.split()))
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", []), ("gcc", ["-rdynamic", "-no-pie", "-flto", "-Wl,--gc-sections"]),
+    ("clang", ["-O0", "-DLTTNG_UST_TRACEPOINT_HIDDEN_DEFINITION"])], ids=["gcc", "lto", "clang"])
+def test_a_provider_records_only_while_it_is_loaded(tracer, late, late_probes, compiler, flags):
+    program = late(compiler=compiler, flags=flags)
+    assert "furrow" not in "".join(re.findall(r"NEEDED.*", tracer.run("readelf", "-d",
+                                                                      program).stdout))
+    tracer.start_session()
+    assert obey(tracer, program, "step 1", f"open {late_probes}", "step 2", f"close {late_probes}",
+                "step 3", f"open {late_probes}", "step 4") == [0, 0, 1, 0, 0, 0, 1]
+    assert tracer.finish().values("number") == [2, 4]
+
+
+def test_a_caller_in_cxx_may_come_before_or_after_its_provider(tracer, late, late_probes):
+    caller = late("lttng_late_sites.c", shared=True, compiler="g++",
+                  flags=[*CXX, "-DLTTNG_UST_TRACEPOINT_HIDDEN_DEFINITION"])
+    tracer.start_session(contexts=["ip"])
+    answers = obey(tracer, late(), f"open {caller}", f"open {late_probes}", "step 1",
+                   f"close {caller}", f"open {caller}", "step 2", f"close {caller}",
+                   f"close {late_probes}")
+    assert answers == [0, 0, 1, 0, 0, 1, 0, 0]
+    assert tracer.finish().values("number") == [1, 2]
+
+
+def test_a_caller_follows_sessions_that_start_later(tracer, late, late_probes):
+    process = tracer.spawn(late())
+
+    def ask(line):
+        print(line, file=process.stdin, flush=True)
+        return int(process.stdout.readline())
+
+    assert (ask(f"open {late_probes}"), ask("step 1")) == (0, 0)
+    tracer.start_session()
+    assert ask("step 2") == 1
+    assert tracer.finish().values("number") == [2]
+    wait_until(lambda: ask("step 3") == 0, "the tracepoint to be disabled")
+
+
+def test_unloading_waits_for_a_thread_in_a_probe_but_a_child_does_not(tracer, late, late_probes):
+    tracer.start_session()
+    assert obey(tracer, late(), f"open {late_probes}", "hold 0", f"fork {late_probes}",
+                f"close {late_probes}") == [0, 0, 0, 0]
+    assert tracer.finish().values("result") == [7]
+
+
+def test_a_provider_may_come_and_go_while_threads_trace(tracer, late, late_probes):
+    tracer.start_session(snapshot=True)
+    lines = ["threads 2", *[f"open {late_probes}", "step 1", f"close {late_probes}"] * 25]
+    assert obey(tracer, late(), *lines, f"open {late_probes}") == [0, *[0, 1, 0] * 25, 0]
+
+
+def test_a_program_may_exit_from_inside_a_probe(tracer, late, late_probes):
+    tracer.start_session()
+    obey(tracer, late(), f"open {late_probes}", "quit 3", status=3, timeout=8)
+
+
+def test_a_probe_that_takes_other_types_is_not_called(tracer, build, late):
+    other = build("lttng_late_probes.c", package="lttng-ust", shared=True,
+                  flags=["-DLATE_NUMBER=double"])
+    tracer.start_session()
+    result = tracer.run(late(), input=f"open {other}\nstep 1", env={"LTTNG_UST_DEBUG": 1})
+    assert result.stdout.split() == ["0", "0"] and "late:step is called with" in result.stderr
+    assert not tracer.finish().events
+
+
+def test_a_linked_provider_serves_dynamic_linkage_too(tracer, build):
+    program = build("lttng_late_main.c", "lttng_late_sites.c", "lttng_late_probes.c",
+                    package="lttng-ust")
+    tracer.start_session()
+    assert obey(tracer, program, "step 1") == [1]
+    assert tracer.finish().values("number") == [1]
+
+
+def test_a_generated_provider_keeps_directives_and_drops_remarks(tracer, build):
+    (tracer.home / "app.tp").write_bytes(
+        b'\xef\xbb\xbf# include this, define that\r\n#include <time.h>\r\n'
+        b'#define TWICE(x) (2 * (x))\r\n/* TRACEPOINT_EVENT(other, */\r\n'
+        b'TRACEPOINT_EVENT(app, e, TP_ARGS(time_t, n), # it\'s a remark\r\n'
+        b'TP_FIELDS(ctf_integer(int, n, TWICE(n) + EXTRA) ctf_string(s, "#1")))\r\n')
+    (tracer.home / "main.c").write_text('#include "app.h"\nint main(void) {tracepoint(app, e, 2);}')
+    result = tracer.run("lttng-gen-tp", "app.tp", "-v",
+                        env={"CC": "gcc -Werror", "CPPFLAGS": "-DEXTRA='0 + 1'", "CFLAGS": "-O1"})
+    assert "-O1" in result.stdout and not result.stderr
+    program = build(tracer.home / "main.c", tracer.home / "app.o", package="lttng-ust")
+    assert contents(record(tracer, program)) == [("app:e", {"n": 5, "s": "#1"})]
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["missing.tp"], "missing.tp: No such file"), (["a.txt"], "does not end in .tp"),
+    (["a.tp", "--output=a.s"], "a.s does not end in"), (["a.tp", "a.tp", "-oa.h"], "one template"),
+    (["a.tp"], "false could not make a.o")])
+def test_lttng_gen_tp_says_what_is_wrong(sandbox, arguments, complaint):
+    (sandbox.home / "a.tp").touch()
+    result = sandbox.run("lttng-gen-tp", *arguments, status=None, env={"CC": "false"})
+    assert result.returncode and complaint in result.stderr
 
 
 def test_the_old_names_can_be_turned_off(build, tmp_path):

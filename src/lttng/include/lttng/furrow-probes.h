@@ -5,7 +5,35 @@
 
 #include <furrow/fields.h>
 #include <furrow/module.h>
+#include <lttng/furrow-abi.h>
 #include <lttng/tracepoint.h>
+
+/* clang-format off */
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+FURROW_EXTERN_ struct furrow_lttng_offer *__start_furrow_lttng_offers[] FURROW_HIDDEN_;
+FURROW_EXTERN_ struct furrow_lttng_offer *__stop_furrow_lttng_offers[] FURROW_HIDDEN_;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+FURROW_RESERVED_BEGIN_
+
+FURROW_AT_LOAD_ static void furrow_lttng_offers_load_(void)
+{
+	if (__start_furrow_lttng_offers)
+		furrow_lttng_provide(__start_furrow_lttng_offers, __stop_furrow_lttng_offers);
+}
+
+/* Runs before the events are unregistered. */
+__attribute__((destructor(101), no_instrument_function))
+static void furrow_lttng_offers_unload_(void)
+{
+	if (__start_furrow_lttng_offers)
+		furrow_lttng_withdraw(__start_furrow_lttng_offers);
+}
+
+FURROW_RESERVED_END_
+
+/* clang-format on */
 
 /* LTTng reads text only up to a terminator, so programs pass short strings for long fields. */
 FURROW_INLINE_ void furrow_lttng_trim_(struct furrow_draft_ *furrow_draft)
@@ -42,7 +70,7 @@ FURROW_INLINE_ void furrow_lttng_trim_(struct furrow_draft_ *furrow_draft)
 	FURROW_LTTNG_PROBE_(provider, name, arguments, FURROW_LTTNG_NAME_(fields, provider, name)) \
 	{ \
 		FURROW_RECORD_(&FURROW_LTTNG_NAME_(event, provider, name), \
-			       __builtin_return_address(0), chain) \
+			       FURROW_LTTNG_CALLER_, chain) \
 	}
 
 /* Instances may be in another file than their class. */
@@ -62,7 +90,7 @@ FURROW_INLINE_ void furrow_lttng_trim_(struct furrow_draft_ *furrow_draft)
 	{ \
 		FURROW_LTTNG_NAME_(class, class_provider, class_name)( \
 			FURROW_LTTNG_EACH_(FURROW_LTTNG_ARGUMENT_, arguments) \
-			&FURROW_LTTNG_NAME_(event, provider, name), __builtin_return_address(0)); \
+			&FURROW_LTTNG_NAME_(event, provider, name), FURROW_LTTNG_CALLER_); \
 	}
 
 #define FURROW_LTTNG_DEFINE_ENUM_(provider, name, ...) \
@@ -73,15 +101,16 @@ FURROW_INLINE_ void furrow_lttng_trim_(struct furrow_draft_ *furrow_draft)
 #define FURROW_LTTNG_DEFINE_FAULT_(provider, name, ...) \
 	extern struct furrow_event FURROW_LTTNG_NAME_(event, provider, name);
 
-/* An event, its flag, and the head of its probe. */
+#define FURROW_LTTNG_CALLER_ \
+	(furrow_caller_ ? FURROW_CAST_(void *, furrow_caller_) : __builtin_return_address(0))
+
+/*
+ * An event, its flag, its offer to callers with dynamic linkage, and the head of its probe. The
+ * offer names the probe by an alias, since the exported name may resolve to such a caller.
+ */
 #define FURROW_LTTNG_PROBE_(provider, name, arguments, fields) \
 	int FURROW_LTTNG_NAME_(enabled, provider, name); \
-	__attribute__((no_instrument_function)) \
-	static void FURROW_LTTNG_NAME_(changed, provider, name)(struct furrow_event *furrow_event_) \
-	{ \
-		__atomic_store_n(&FURROW_LTTNG_NAME_(enabled, provider, name), \
-				 furrow_event_->enabled, __ATOMIC_RELAXED); \
-	} \
+	static void FURROW_LTTNG_NAME_(changed, provider, name)(struct furrow_event *); \
 	static struct furrow_event FURROW_LTTNG_NAME_(event, provider, name) = { \
 		0, FURROW_NULL_, #provider ":" #name, fields, \
 		LTTNG_UST_TRACEPOINT_LOGLEVEL_DEBUG_LINE, FURROW_NULL_, \
@@ -89,10 +118,28 @@ FURROW_INLINE_ void furrow_lttng_trim_(struct furrow_draft_ *furrow_draft)
 	}; \
 	FURROW_LIST_(FURROW_LTTNG_NAME_(entry, provider, name), \
 		     FURROW_LTTNG_NAME_(event, provider, name)) \
+	static __typeof__(FURROW_LTTNG_NAME_(probe, provider, name)) \
+		FURROW_LTTNG_NAME_(own, provider, name) \
+		__attribute__((alias(FURROW_LTTNG_TEXT_(FURROW_LTTNG_NAME_(probe, provider, name))))); \
+	static struct furrow_lttng_offer FURROW_LTTNG_NAME_(offer, provider, name) = { \
+		&FURROW_LTTNG_NAME_(event, provider, name), FURROW_LTTNG_SIGNATURE_(arguments), \
+		FURROW_CAST_(furrow_lttng_function *, FURROW_LTTNG_NAME_(own, provider, name)), \
+		FURROW_NULL_ \
+	}; \
+	static struct furrow_lttng_offer *FURROW_LTTNG_NAME_(listed, provider, name) \
+		__attribute__((section("furrow_lttng_offers"), FURROW_KEEP_)) = \
+		&FURROW_LTTNG_NAME_(offer, provider, name); \
+	__attribute__((no_instrument_function)) \
+	static void FURROW_LTTNG_NAME_(changed, provider, name)(struct furrow_event *furrow_event_) \
+	{ \
+		__atomic_store_n(&FURROW_LTTNG_NAME_(enabled, provider, name), \
+				 furrow_event_->enabled, __ATOMIC_RELAXED); \
+		furrow_lttng_announce(&FURROW_LTTNG_NAME_(offer, provider, name)); \
+	} \
 	__attribute__((noinline, no_instrument_function)) \
 	void FURROW_LTTNG_NAME_(probe, provider, name)( \
 		FURROW_LTTNG_EACH_(FURROW_LTTNG_PARAMETER_, arguments) \
-		int furrow_end_ __attribute__((unused)))
+		uintptr_t furrow_caller_)
 
 #define FURROW_LTTNG_CLASS_(provider, name, arguments) \
 	void FURROW_LTTNG_NAME_(class, provider, name)( \

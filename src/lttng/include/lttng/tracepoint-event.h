@@ -4,10 +4,6 @@
  */
 #ifndef FURROW_LTTNG_REREADING_
 
-#if defined(LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE) || defined(TRACEPOINT_PROBE_DYNAMIC_LINKAGE)
-#error "furrow does not support TRACEPOINT_PROBE_DYNAMIC_LINKAGE: link the provider instead"
-#endif
-
 #if defined(LTTNG_UST_TRACEPOINT_CREATE_PROBES) || defined(TRACEPOINT_CREATE_PROBES)
 
 #include <lttng/furrow-probes.h>
@@ -40,13 +36,14 @@ FURROW_BEFORE_LOAD_ static void FURROW_JOIN_(furrow_lttng_finish_, __COUNTER__)(
 FURROW_RESERVED_END_
 
 #undef FURROW_LTTNG_PASS_
-#define FURROW_LTTNG_PASS_ FURROW_LTTNG_DECLARE_
+#define FURROW_LTTNG_PASS_ FURROW_LTTNG_FIRST_PASS_
 
 /* clang-format on */
 
 #undef LTTNG_UST_TRACEPOINT_HEADER_MULTI_READ
 #undef TRACEPOINT_HEADER_MULTI_READ
 #undef FURROW_LTTNG_REREADING_
+#define FURROW_LTTNG_CREATED_
 
 /* The next provider may use the old name, and this one would win over it. */
 #undef LTTNG_UST_TRACEPOINT_INCLUDE

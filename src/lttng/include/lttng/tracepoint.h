@@ -9,17 +9,33 @@
 
 /* Programs written for LTTng count on getting these. */
 #include <assert.h>
+#include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+/* A provider's header may be all inside extern "C". */
+#ifdef __cplusplus
+extern "C++" {
+#include <type_traits>
+}
+#endif
 
 #include <furrow/abi.h>
 #include <furrow/macros.h>
 #include <lttng/furrow-fields.h>
+#include <lttng/ust-api-compat.h>
+#include <lttng/ust-compiler.h>
+#include <lttng/ust-config.h>
 
-#if !defined(LTTNG_UST_COMPAT_API_VERSION) || LTTNG_UST_COMPAT_API_VERSION == 0
+#if LTTNG_UST_COMPAT_API(0)
 #include <lttng/furrow-old-names.h>
 #endif
 
@@ -72,7 +88,7 @@ enum {
 
 /* What a declaration means depends on the pass over the provider's header. */
 #define FURROW_LTTNG_DO_(what) FURROW_JOIN_(FURROW_LTTNG_PASS_, what)
-#define FURROW_LTTNG_PASS_ FURROW_LTTNG_DECLARE_
+#define FURROW_LTTNG_PASS_ FURROW_LTTNG_FIRST_PASS_
 
 /* A faulty declaration becomes one assertion, and stubs that keep its call sites quiet. */
 #define FURROW_LTTNG_TRY_(what, arguments, ...) \
@@ -88,15 +104,15 @@ enum {
 	"and only field macros in TP_FIELDS"
 
 #define FURROW_LTTNG_DECLARE_EVENT_(provider, name, arguments, ...) \
-	FURROW_EXTERN_ FURROW_EXPORT int FURROW_LTTNG_NAME_(enabled, provider, name); \
-	FURROW_EXTERN_ FURROW_EXPORT void FURROW_LTTNG_NAME_(probe, provider, name)( \
-		FURROW_LTTNG_EACH_(FURROW_LTTNG_PARAMETER_, arguments) int);
+	FURROW_EXTERN_ FURROW_LTTNG_VISIBILITY_ int FURROW_LTTNG_NAME_(enabled, provider, name); \
+	FURROW_EXTERN_ FURROW_LTTNG_VISIBILITY_ void FURROW_LTTNG_NAME_(probe, provider, name)( \
+		FURROW_LTTNG_EACH_(FURROW_LTTNG_PARAMETER_, arguments) uintptr_t);
 #define FURROW_LTTNG_DECLARE_INSTANCE_ FURROW_LTTNG_DECLARE_EVENT_
 #define FURROW_LTTNG_DECLARE_CLASS_(...)
 #define FURROW_LTTNG_DECLARE_ENUM_(...)
 #define FURROW_LTTNG_DECLARE_SET_(...)
 
-/* A probe ends in a dummy parameter, so that a call never has an empty list of arguments. */
+/* The last argument of a probe is the address of the call site, or 0 for that of this call. */
 #define FURROW_LTTNG_CALL_(provider, name, ...) \
 	do { \
 		FURROW_LTTNG_NAME_(probe, provider, name)(__VA_ARGS__); \
@@ -117,6 +133,10 @@ enum {
 #define FURROW_LTTNG_EACH_NOW_(count, ...) FURROW_JOIN_(FURROW_LTTNG_PAIRS_, count)(__VA_ARGS__)
 #define FURROW_LTTNG_PARAMETER_(type, name) type name __attribute__((unused)),
 #define FURROW_LTTNG_ARGUMENT_(type, name) name,
+#define FURROW_LTTNG_SIGNATURE_(arguments) "" FURROW_LTTNG_EACH_(FURROW_LTTNG_TYPE_, arguments)
+#define FURROW_LTTNG_TYPE_(type, name) #type ","
+#define FURROW_LTTNG_TEXT_(word) FURROW_LTTNG_TEXT_NOW_(word)
+#define FURROW_LTTNG_TEXT_NOW_(word) #word
 #define FURROW_LTTNG_COUNT_(...) \
 	FURROW_LTTNG_33RD_(__VA_ARGS__, 0_, 0_, 0_, 0_, 0_, 0_, 0_, 0_, 0_, 0_, \
 			    0_, 0_, 20_, 0_, 18_, 0_, 16_, 0_, 14_, 0_, 12_, 0_, 10_, \
@@ -146,5 +166,37 @@ enum {
 #define FURROW_LTTNG_NONE_void() ~,
 
 /* clang-format on */
+
+#endif
+
+/* Each provider's header comes here, and a file may treat each provider in its own way. */
+#ifndef FURROW_LTTNG_REREADING_
+
+#undef FURROW_LTTNG_CREATED_
+#undef FURROW_LTTNG_FIRST_PASS_
+#undef FURROW_LTTNG_VISIBILITY_
+
+/* As in LTTng, dynamic linkage lasts to the end of the file, even if its macros do not. */
+#if defined(LTTNG_UST_TRACEPOINT_DEFINE) || defined(TRACEPOINT_DEFINE)
+#if defined(LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE) || defined(TRACEPOINT_PROBE_DYNAMIC_LINKAGE)
+#include <lttng/furrow-sites.h>
+#endif
+#endif
+
+#if defined(FURROW_LTTNG_SITES_H) && !defined(LTTNG_UST_TRACEPOINT_CREATE_PROBES) && \
+	!defined(TRACEPOINT_CREATE_PROBES)
+#define FURROW_LTTNG_FIRST_PASS_ FURROW_LTTNG_DYNAMIC_
+#else
+#define FURROW_LTTNG_FIRST_PASS_ FURROW_LTTNG_DECLARE_
+#endif
+
+/* Without dynamic linkage the tracepoint is its probe, so it takes both macros to hide it. */
+#if defined(LTTNG_UST_TRACEPOINT_HIDDEN_DEFINITION) && \
+	(defined(FURROW_LTTNG_SITES_H) || \
+	 defined(LTTNG_UST_TRACEPOINT_PROVIDER_HIDDEN_DEFINITION))
+#define FURROW_LTTNG_VISIBILITY_ __attribute__((visibility("hidden")))
+#else
+#define FURROW_LTTNG_VISIBILITY_ FURROW_EXPORT
+#endif
 
 #endif
