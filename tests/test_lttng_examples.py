@@ -18,7 +18,7 @@ PROGRAMS = {
     "gen-tp": ["sample"],
     "hello-static-lib": ["hello"],
 }
-# Ends the examples that would run for long after 20 rounds, and keeps them from sleeping.
+# Ends a long example after 20 rounds, and keeps it from sleeping.
 HURRY = """
 #include <stdlib.h>
 int usleep(unsigned time) { static int calls; (void)time; if (++calls == 20) exit(0); return 0; }
@@ -48,7 +48,12 @@ def events_of(sandbox, example):
         env["LD_PRELOAD"] = sandbox.home / "hurry.so"
     env["ASAN_OPTIONS"] = sandbox.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
 
-    sandbox.start_session()
+    if example == "hello-static-lib":  # It has a million events.
+        sandbox.furrow("create", "test", f"--output={sandbox.output}")
+        sandbox.furrow("enable-event", "-u", "ust_tests_hello:*", "--filter=intfield < 20")
+        sandbox.furrow("start")
+    else:
+        sandbox.start_session()
     for program in PROGRAMS[example]:
         shell = ["sh"] * program.endswith("-trace")
         sandbox.run(*shell, f"./{program}", cwd=folder, env=env)

@@ -153,6 +153,15 @@ def test_messages_read_the_same_as_lttngs(tracer, debian_lttng, build):
     assert ours == theirs
 
 
+def test_the_habits_of_large_providers_read_the_same_as_lttngs(tracer, debian_lttng, build):
+    ours = printed(tracer, build("lttng_odd.c", package="lttng-ust", flags=["-std=gnu99"]), "odd:*")
+    theirs = printed(debian_lttng, build("lttng_odd.c", package="debian-lttng-ust", flags=["-w"]),
+                     "odd:*")
+    assert len(ours) == 4
+    assert ours == theirs
+    build("lttng_odd.c", package="lttng-ust", compiler="g++", flags=["-std=gnu++11", "-xc++", "-c"])
+
+
 def test_a_message_keeps_errno_and_is_evaluated_only_if_enabled(tracer, build):
     program = build("lttng_messages.c", package="lttng-ust", compiler="clang++", flags=CXX)
     assert tracer.run(program).stdout == "0 1"
@@ -197,12 +206,20 @@ def test_a_provider_records_only_while_it_is_loaded(tracer, late, late_probes, c
 def test_a_caller_in_cxx_may_come_before_or_after_its_provider(tracer, late, late_probes):
     caller = late("lttng_late_sites.c", shared=True, compiler="g++",
                   flags=[*CXX, "-DLTTNG_UST_TRACEPOINT_HIDDEN_DEFINITION"])
-    tracer.start_session(contexts=["ip"])
+    tracer.start_session()
     answers = obey(tracer, late(), f"open {caller}", f"open {late_probes}", "step 1",
                    f"close {caller}", f"open {caller}", "step 2", f"close {caller}",
                    f"close {late_probes}")
     assert answers == [0, 0, 1, 0, 0, 1, 0, 0]
     assert tracer.finish().values("number") == [1, 2]
+
+
+def test_the_ip_context_is_in_the_caller(tracer, late, late_probes):
+    program = late(flags=["-no-pie"])
+    tracer.start_session(contexts=["ip"])
+    obey(tracer, program, f"open {late_probes}", "step 1")
+    [ip] = tracer.finish().values("ip")
+    assert tracer.run("addr2line", "-fe", program, hex(ip - 1)).stdout.split()[0] == "step"
 
 
 def test_a_caller_follows_sessions_that_start_later(tracer, late, late_probes):
