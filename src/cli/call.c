@@ -91,7 +91,9 @@ bool call_present(struct call *call, json_t *result)
 void call_report(struct call *call, const struct error *error)
 {
 	call_warn(call);
-	if (document_is_open())
+	if (face.report)
+		face.report(call, error);
+	else if (document_is_open())
 		document_add_error(error);
 	else
 		say_error(error);

@@ -9,12 +9,15 @@
 struct face {
 	/* The daemon to start on demand: a path, or the name of a file beside the program. */
 	const char *daemon;
+	bool lacks_json;
 	/* Whether it has this command. */
 	bool (*offers)(const struct command *command);
 	/* Shows a result in place of the command. */
 	void (*present)(struct call *call, const json_t *result);
 	/* Learns that a request failed, and may reword the message. */
 	void (*refused)(struct call *call, const json_t *arguments, struct error *error);
+	/* Shows a failure, and sets the call's status. */
+	void (*report)(struct call *call, const struct error *error);
 };
 
 extern struct face face;

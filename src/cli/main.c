@@ -1,9 +1,9 @@
-#include <fcntl.h>
 #include <string.h>
 
 #include "cli/call.h"
 #include "cli/document.h"
 #include "cli/options.h"
+#include "cli/process.h"
 #include "cli/terminal.h"
 #include "cli/usage.h"
 
@@ -40,15 +40,6 @@ const struct command program = {
 	.example = "record -- ./server --port=8080",
 	PARAMETERS(parameters),
 };
-
-/* A socket must not become standard output. A command that is run finds them closed again. */
-static bool occupy_standard_descriptors(struct error *error)
-{
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
-			return fail_errno(error, "cannot open /dev/null");
-	return true;
-}
 
 static bool wants_explanation(const struct call *call)
 {
@@ -95,7 +86,7 @@ static bool explain(const struct call *call, struct error *error)
 
 static bool run(struct call *global, struct call *call, char **words, struct error *error)
 {
-	if (!occupy_standard_descriptors(error))
+	if (!process_occupy_standard_descriptors(error))
 		return false;
 
 	const bool parsed = parse(global, call, words, error);

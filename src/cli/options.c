@@ -9,6 +9,7 @@
 #include "base/nearest.h"
 #include "base/units.h"
 #include "cli/domain.h"
+#include "cli/face.h"
 #include "cli/paths.h"
 #include "cli/terminal.h"
 #include "rules/level.h"
@@ -57,7 +58,8 @@ static void build_grammar(const struct command *command, struct grammar *grammar
 
 	*name++ = (struct option){ "help", no_argument, NULL, FOUND_HELP };
 	*name++ = (struct option){ "list-options", no_argument, NULL, FOUND_LIST_OPTIONS };
-	*name++ = (struct option){ "json", no_argument, NULL, FOUND_JSON };
+	if (!face.lacks_json)
+		*name++ = (struct option){ "json", no_argument, NULL, FOUND_JSON };
 	for (size_t i = 0; i < command->parameter_count; i++) {
 		const struct parameter *row = &command->parameters[i];
 		int argument = row->kind <= KIND_NAME ? no_argument : required_argument;

@@ -68,3 +68,11 @@ int process_reap(pid_t pid, unsigned seconds)
 	}
 	return process_status(status);
 }
+
+bool process_occupy_standard_descriptors(struct error *error)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+			return fail_errno(error, "cannot open /dev/null");
+	return true;
+}

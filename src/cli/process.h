@@ -20,3 +20,6 @@ int process_status(int wait_status);
 
 /* The status with which a shell reports that a command could not be run, by errno. */
 int process_failure_status(int cause);
+
+/* A socket must not become standard output. A command that is run finds them closed again. */
+bool process_occupy_standard_descriptors(struct error *error);

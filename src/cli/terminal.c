@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 
-static bool quiet;
+static bool quiet, reserved;
 static void (*diversion)(const char *text);
 
 const char *program_name(void)
@@ -17,6 +17,11 @@ const char *program_name(void)
 void terminal_be_quiet(void)
 {
 	quiet = true;
+}
+
+void terminal_reserve_output(void)
+{
+	reserved = true;
 }
 
 void terminal_divert(void (*take_warning)(const char *text))
@@ -77,7 +82,7 @@ write_formatted(FILE *stream, const char *prefix, const char *format, va_list ar
 {
 	char *text;
 
-	if (quiet || diversion)
+	if (quiet || diversion || (reserved && stream == stdout))
 		return;
 	if (vasprintf(&text, format, arguments) < 0)
 		text = NULL;

@@ -13,6 +13,9 @@ const char *program_name(void);
 /* From now on, only errors are written. */
 void terminal_be_quiet(void);
 
+/* From now on, no line goes to standard output. */
+void terminal_reserve_output(void);
+
 /* Until it is called with null, `take_warning` gets the warnings, and only errors are written. */
 void terminal_divert(void (*take_warning)(const char *text));
 

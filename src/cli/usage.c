@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "cli/document.h"
 #include "cli/domain.h"
+#include "cli/face.h"
 #include "cli/terminal.h"
 
 enum {
@@ -17,12 +18,12 @@ static const struct parameter common[] = {
 	{ "help", 'h', .help = "Show this help" },
 };
 
-/* A command's own rows, then those that all have, then null. */
+/* A command's own rows, then those that all have, then null. --json is the first of those. */
 static const struct parameter *row_at(const struct command *command, size_t index)
 {
 	if (index < command->parameter_count)
 		return &command->parameters[index];
-	index -= command->parameter_count;
+	index = index - command->parameter_count + face.lacks_json;
 	return index < COUNT_OF(common) ? &common[index] : NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/call.h"
 #include "cli/document.h"
+#include "cli/face.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "cli/usage.h"
@@ -350,7 +351,7 @@ static bool run(struct call *call, struct error *error)
 	char **words = call->words + 1;
 
 	for (char **word = call->rest; word && *word; word++)
-		if (!strcmp(*word, "--json") && !document_is_open() &&
+		if (!strcmp(*word, "--json") && !face.lacks_json && !document_is_open() &&
 		    !document_open(call->command, error))
 			return false;
 	while (*words && !call->wants_help)
