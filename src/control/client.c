@@ -232,6 +232,21 @@ bool control_connect(struct control *control, const char *rundir, struct error *
 	return reply;
 }
 
+bool control_connect_chosen(struct control *control, struct error *error)
+{
+	const char *chosen = secure_getenv("FURROW_RUNDIR");
+	char rundir[PATH_MAX];
+
+	if (geteuid() != 0 && !(chosen && *chosen)) {
+		if (control_connect(control, RUNDIR_SYSTEM, error))
+			return true;
+		/* A frozen daemon still has this user's sessions; another would hide them. */
+		if (!strcmp(error->code, "timeout"))
+			return false;
+	}
+	return rundir_path(rundir, error) && control_connect(control, rundir, error);
+}
+
 void control_disconnect(struct control *control)
 {
 	cleanup_close(&control->fd);

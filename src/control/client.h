@@ -25,6 +25,9 @@ struct control {
 /* Connects to the daemon of a run directory, and makes sure that it answers. */
 bool control_connect(struct control *control, const char *rundir, struct error *error);
 
+/* To root's daemon if that admits this user and FURROW_RUNDIR is not set; else to the user's. */
+bool control_connect_chosen(struct control *control, struct error *error);
+
 /*
  * Returns the reply, which the caller owns; a refusal becomes the error. `arguments` is an object
  * or null. If the exchange itself fails, the connection is closed.

@@ -1,0 +1,93 @@
+#include "lttng/ctl/ask.h"
+
+#include <stdarg.h>
+
+#define FILE_SCHEME "file://"
+#define INCOMPLETE "The trace is not complete"
+
+int ask(json_t **reply, const char *command, const char *session, const char *format, ...)
+{
+	struct control control = CONTROL_INIT;
+	AUTO_JSON json_t *answer = NULL;
+	struct error error;
+	json_error_t cause;
+	va_list values;
+
+	va_start(values, format);
+	AUTO_JSON json_t *arguments = json_vpack_ex(&cause, 0, format, values);
+	va_end(values);
+	if (!arguments)
+		return json_error_code(&cause) == json_error_out_of_memory ? -LTTNG_ERR_NOMEM
+									   : -LTTNG_ERR_INVALID;
+	if (session && json_object_set_new(arguments, "session", json_string_nocheck(session)))
+		return -LTTNG_ERR_NOMEM;
+	if (control_connect_chosen(&control, &error))
+		answer = control_call(&control, command, arguments, &error);
+	control_disconnect(&control);
+	json_decref(control.warnings);
+	if (!answer)
+		return -error_number(&error);
+	if (reply)
+		*reply = TAKE(answer, NULL);
+	return 0;
+}
+
+int ask_description(json_t **description, const char *session)
+{
+	AUTO_JSON json_t *reply = NULL;
+	const int status = session ? ask(&reply, "list", NULL, "{}") : -LTTNG_ERR_INVALID;
+	json_t *each;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "sessions"), i, each)
+		if (!strcmp(member_text(each, "name"), session)) {
+			*description = json_incref(each);
+			return 0;
+		}
+	return status ?: -LTTNG_ERR_SESS_NOT_FOUND;
+}
+
+bool reply_is_incomplete(const json_t *reply)
+{
+	const json_t *warning;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "warnings"), i, warning)
+		if (!strncmp(json_string_value(warning) ?: "", INCOMPLETE, strlen(INCOMPLETE)))
+			return true;
+	return false;
+}
+
+int check_domain(enum lttng_domain_type type)
+{
+	switch (type) {
+	case LTTNG_DOMAIN_UST:
+		return 0;
+	case LTTNG_DOMAIN_KERNEL:
+		return geteuid() ? -LTTNG_ERR_NEED_ROOT_SESSIOND : -LTTNG_ERR_KERN_NA;
+	case LTTNG_DOMAIN_JUL:
+	case LTTNG_DOMAIN_LOG4J:
+	case LTTNG_DOMAIN_PYTHON:
+		return -LTTNG_ERR_UNSUPPORTED_DOMAIN;
+	default:
+		return -LTTNG_ERR_UNKNOWN_DOMAIN;
+	}
+}
+
+int check_handle(const struct lttng_handle *handle)
+{
+	if (!handle || !IS_TERMINATED(handle->session_name))
+		return -LTTNG_ERR_INVALID;
+	return check_domain(handle->domain.type);
+}
+
+int local_path(const char *url, const char **path)
+{
+	static const char *const network[] = { "net://", "net6://", "tcp://", "tcp6://" };
+
+	for (size_t i = 0; i < COUNT_OF(network); i++)
+		if (!strncmp(url, network[i], strlen(network[i])))
+			return -LTTNG_ERR_NOT_SUPPORTED;
+	*path = url + (strncmp(url, FILE_SCHEME, strlen(FILE_SCHEME)) ? 0 : strlen(FILE_SCHEME));
+	return **path == '/' ? 0 : -LTTNG_ERR_INVALID;
+}

@@ -1,0 +1,158 @@
+/* Lists of sessions, of their domains, and of what running programs offer. */
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "lttng/ctl/ask.h"
+
+int lttng_list_sessions(struct lttng_session **sessions)
+{
+	AUTO_JSON json_t *reply = NULL;
+
+	if (!sessions)
+		return -LTTNG_ERR_INVALID;
+	*sessions = NULL;
+
+	const int status = ask(&reply, "list", NULL, "{}");
+	const json_t *list = json_object_get(reply, "sessions");
+	const size_t count = json_array_size(list);
+	if (!count)
+		return status;
+	*sessions = calloc(count, sizeof(**sessions) + sizeof(uint64_t));
+	if (!*sessions)
+		return -LTTNG_ERR_NOMEM;
+
+	uint64_t *creation_times = (void *)(*sessions + count);
+	for (size_t i = 0; i < count; i++) {
+		const json_t *from = json_array_get(list, i);
+		struct lttng_session *session = *sessions + i;
+
+		session->enabled = member_flag(from, "active");
+		session->snapshot_mode = member_flag(from, "snapshot");
+		(void)COPY_TEXT(session->name, member_text(from, "name"));
+		if (!session->snapshot_mode)
+			(void)COPY_TEXT(session->path, member_text(from, "output"));
+		creation_times[i] = (uint64_t)member_number(from, "created");
+		session->extended.ptr = &creation_times[i];
+	}
+	return (int)count;
+}
+
+enum lttng_error_code lttng_session_get_creation_time(const struct lttng_session *session,
+						      uint64_t *time)
+{
+	if (!session || !session->extended.ptr || !time)
+		return LTTNG_ERR_INVALID;
+	*time = *(const uint64_t *)session->extended.ptr;
+	return LTTNG_OK;
+}
+
+int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
+{
+	AUTO_JSON json_t *session = NULL;
+
+	if (!domains)
+		return -LTTNG_ERR_INVALID;
+	*domains = NULL;
+
+	const int status = ask_description(&session, session_name);
+	const json_t *first = json_array_get(json_object_get(session, "channels"), 0);
+	if (!first)
+		return status;
+	*domains = calloc(1, sizeof(**domains));
+	if (!*domains)
+		return -LTTNG_ERR_NOMEM;
+	(*domains)->type = LTTNG_DOMAIN_UST;
+	(*domains)->buf_type = strcmp(member_text(first, "buffers"), "pid") ? LTTNG_BUFFER_PER_UID
+									    : LTTNG_BUFFER_PER_PID;
+	return 1;
+}
+
+typedef void event_adder(struct buffer *array, const struct lttng_event *event,
+			 const json_t *fields);
+
+static void add_event(struct buffer *array, const struct lttng_event *event, const json_t *fields)
+{
+	(void)fields;
+	buffer_append(array, event, sizeof(*event));
+}
+
+/* An event without fields has one entry, without a name. */
+static void add_fields(struct buffer *array, const struct lttng_event *event, const json_t *fields)
+{
+	static const char *const types[] = {
+		[LTTNG_EVENT_FIELD_INTEGER] = "integer",
+		[LTTNG_EVENT_FIELD_ENUM] = "enum",
+		[LTTNG_EVENT_FIELD_FLOAT] = "float",
+		[LTTNG_EVENT_FIELD_STRING] = "string",
+	};
+
+	for (size_t i = 0; i < LARGER(json_array_size(fields), 1); i++) {
+		const json_t *from = json_array_get(fields, i);
+		struct lttng_event_field field = { .event = *event,
+						   .nowrite =
+							   !from || member_flag(from, "hidden") };
+
+		(void)COPY_TEXT(field.field_name, member_text(from, "name"));
+		for (size_t type = LTTNG_EVENT_FIELD_INTEGER; type < COUNT_OF(types); type++)
+			if (!strcmp(types[type], member_text(from, "type")))
+				field.type = (enum lttng_event_field_type)type;
+		buffer_append(array, &field, sizeof(field));
+	}
+}
+
+static int list_offered(const struct lttng_handle *handle, event_adder *add, struct buffer *array)
+{
+	AUTO_JSON json_t *reply = NULL;
+	const int status = check_handle(handle) ?: ask(&reply, "list-events", NULL, "{}");
+	const json_t *process, *offered;
+	size_t i, j;
+
+	json_array_foreach(json_object_get(reply, "processes"), i, process) {
+		json_array_foreach(json_object_get(process, "events"), j, offered) {
+			struct lttng_event event = { .loglevel =
+							     (int)member_number(offered, "level"),
+						     .enabled = -1,
+						     .pid = (pid_t)member_number(process, "pid") };
+
+			(void)COPY_TEXT(event.name, member_text(offered, "name"));
+			add(array, &event, json_object_get(offered, "fields"));
+		}
+	}
+	if (!array->failed)
+		return status;
+	buffer_free(array);
+	*array = (struct buffer){ 0 };
+	return -LTTNG_ERR_NOMEM;
+}
+
+int lttng_list_tracepoints(struct lttng_handle *handle, struct lttng_event **events)
+{
+	struct buffer array = { 0 };
+
+	if (!events)
+		return -LTTNG_ERR_INVALID;
+
+	const int status = list_offered(handle, add_event, &array);
+	*events = (void *)array.data;
+	return status ?: (int)(array.size / sizeof(**events));
+}
+
+int lttng_list_tracepoint_fields(struct lttng_handle *handle, struct lttng_event_field **fields)
+{
+	struct buffer array = { 0 };
+
+	if (!fields)
+		return -LTTNG_ERR_INVALID;
+
+	const int status = list_offered(handle, add_fields, &array);
+	*fields = (void *)array.data;
+	return status ?: (int)(array.size / sizeof(**fields));
+}
+
+int lttng_list_syscalls(struct lttng_event **events)
+{
+	if (!events)
+		return -LTTNG_ERR_INVALID;
+	*events = NULL;
+	return check_domain(LTTNG_DOMAIN_KERNEL);
+}
