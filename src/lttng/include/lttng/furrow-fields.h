@@ -19,18 +19,25 @@
 #define FURROW_LTTNG_SEQUENCE_OF_5_ ~, FURROW_LTTNG_SEQUENCE_
 #define FURROW_LTTNG_TEXT_SEQUENCE_OF_5_ ~, FURROW_LTTNG_SEQUENCE_
 
+/* Providers give const types, and g++ warns of a cast to one. */
+#ifdef __cplusplus
+#define FURROW_LTTNG_CAST_(what, value) FURROW_CAST_(std::remove_cv<what>::type, value)
+#else
+#define FURROW_LTTNG_CAST_ FURROW_CAST_
+#endif
+
 #define FURROW_LTTNG_SCALAR_(shape, flags, type, name, value) \
-	(SCALAR, (), #name, flags, FURROW_CAST_(type, (value)), type, FURROW_NULL_)
+	(SCALAR, (), #name, flags, FURROW_LTTNG_CAST_(type, (value)), type, FURROW_NULL_)
 #define FURROW_LTTNG_STRING_(shape, flags, name, text) \
 	(STRING, (), #name, flags, FURROW_CAST_(const char *, (text)))
 #define FURROW_LTTNG_ENUM_(shape, flags, provider, labels, type, name, value) \
-	(SCALAR, (), #name, flags, FURROW_CAST_(type, (value)), type, \
+	(SCALAR, (), #name, flags, FURROW_LTTNG_CAST_(type, (value)), type, \
 	 FURROW_LTTNG_NAME_(enum, provider, labels))
 #define FURROW_LTTNG_ARRAY_(shape, flags, type, name, data, count) \
 	(shape, (), #name, flags, (data), type, (count))
 #define FURROW_LTTNG_SEQUENCE_(shape, flags, type, name, data, count_type, count) \
 	(shape, (), #name, flags, (data), type, \
-	 FURROW_CAST_(uint64_t, FURROW_CAST_(count_type, (count))), count_type)
+	 FURROW_CAST_(uint64_t, FURROW_LTTNG_CAST_(count_type, (count))), count_type)
 
 #define lttng_ust_field_integer(...) FURROW_LTTNG_FIELD_(SCALAR, 0, __VA_ARGS__)
 #define lttng_ust_field_integer_hex(...) FURROW_LTTNG_FIELD_(SCALAR, FURROW_FLAG_HEX, __VA_ARGS__)
