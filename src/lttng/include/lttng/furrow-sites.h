@@ -14,7 +14,8 @@
 /* A provider that is loaded later finds the sites by this note, even if nothing is exported. */
 __asm__(".pushsection furrow_lttng_sites, \"aw" FURROW_LTTNG_KEEP_FLAG_ "\", %progbits\n"
 	".popsection\n"
-	".hidden __start_furrow_lttng_sites, __stop_furrow_lttng_sites\n"
+	".hidden __start_furrow_lttng_sites\n"
+	".hidden __stop_furrow_lttng_sites\n"
 	".pushsection .note.furrow, \"a\", %note\n"
 	".balign 4\n"
 	".long 7, 8, " FURROW_LTTNG_TEXT_(FURROW_LTTNG_NOTE_SITES) "\n"
