@@ -35,7 +35,7 @@ class Tracer:
 
 
 def build_tracers(prefix: Path, directory: Path) -> list[Tracer]:
-    """The system's LTTng first, and then furrow with each API and each write path."""
+    """The system's LTTng first, and then furrow with each API, LTTng's binary, and each write path."""
     def build(name: str, package: str, search: str, *flags: str) -> Path:
         found = run("pkg-config", "--cflags", "--libs", package,
                     env={"PATH": os.defpath, "PKG_CONFIG_PATH": search})
@@ -48,9 +48,11 @@ def build_tracers(prefix: Path, directory: Path) -> list[Tracer]:
     tracers = [Tracer("LTTng", build("lttng", "lttng-ust", "", "-DLTTNG_API"),
                       ["lttng"], ["lttng-sessiond", "--no-kernel", "--group=root"])]
     workloads = {"LTTng API": build("compatible", "lttng-ust", ours, "-DLTTNG_API", rpath),
-                 "native API": build("native", "furrow", ours, rpath)}
+                 "native API": build("native", "furrow", ours, rpath),
+                 "LTTng binary": tracers[0].workload}
     for suffix, rseq in ("", 1), (", no rseq", 0):
-        env = {"GLIBC_TUNABLES": f"glibc.pthread.rseq={rseq}"}
+        env = {"GLIBC_TUNABLES": f"glibc.pthread.rseq={rseq}",
+               "LD_LIBRARY_PATH": f"{prefix}/lib/furrow/lttng/lib"}
         tracers += [Tracer(f"furrow, {api}{suffix}", workload, [f"{prefix}/bin/furrow"],
                            [f"{prefix}/bin/furrowd"], env) for api, workload in workloads.items()]
     return tracers

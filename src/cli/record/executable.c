@@ -57,11 +57,49 @@ static void read_symbols(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * st
 			continue;
 		}
 		executable->calls_function_hooks |= !strcmp(name, "__cyg_profile_func_enter");
-		executable->has_tracepoints |= !strncmp(name, "furrow_", strlen("furrow_"));
+		executable->has_tracepoints |= !strncmp(name, "furrow_", strlen("furrow_")) ||
+					       !strncmp(name, "lttng_ust_", strlen("lttng_ust_"));
 	}
 }
 
-static void read_elf(int fd, const ElfW(Ehdr) * header, struct executable *executable)
+/* `origin` is the folder of the executable. */
+static bool folder_has_lttng(const char *folder, const char *origin)
+{
+	static const char *const tokens[] = { "$ORIGIN", "${ORIGIN}" };
+	const char *start = "";
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < COUNT_OF(tokens); i++)
+		if (!strncmp(folder, tokens[i], strlen(tokens[i]))) {
+			start = origin;
+			folder += strlen(tokens[i]);
+		}
+	return snprintf(path, PATH_MAX, "%s%s/liblttng-ust.so.1", start, folder) < PATH_MAX &&
+	       !access(path, F_OK);
+}
+
+static bool rpath_has_lttng(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strings,
+			    const char *path)
+{
+	AUTO_FREE ElfW(Dyn) *entries = load(fd, table->sh_offset, table->sh_size);
+	AUTO_FREE char *names = load(fd, strings->sh_offset, strings->sh_size);
+	AUTO_FREE char *origin = realpath(path, NULL);
+	char *folders = NULL;
+
+	if (!entries || !names || !origin)
+		return false;
+	*strrchr(origin, '/') = '\0';
+	for (size_t i = 0; i < table->sh_size / sizeof(*entries); i++)
+		if (entries[i].d_tag == DT_RPATH)
+			folders = names + SMALLER(entries[i].d_un.d_val, strings->sh_size);
+	while (folders)
+		if (folder_has_lttng(strsep(&folders, ":"), origin))
+			return true;
+	return false;
+}
+
+static void read_elf(int fd, const ElfW(Ehdr) * header, const char *path,
+		     struct executable *executable)
 {
 	AUTO_FREE ElfW(Phdr) *segments =
 		load(fd, header->e_phoff, header->e_phnum * sizeof(*segments));
@@ -72,9 +110,16 @@ static void read_elf(int fd, const ElfW(Ehdr) * header, struct executable *execu
 	for (size_t i = 0; segments && i < header->e_phnum; i++)
 		if (segments[i].p_type == PT_INTERP)
 			executable->is_static = false;
-	for (size_t i = 0; sections && i < header->e_shnum; i++)
-		if (sections[i].sh_type == SHT_DYNSYM && sections[i].sh_link < header->e_shnum)
-			read_symbols(fd, &sections[i], &sections[sections[i].sh_link], executable);
+	for (size_t i = 0; sections && i < header->e_shnum; i++) {
+		if (sections[i].sh_link >= header->e_shnum)
+			continue;
+
+		const ElfW(Shdr) *strings = &sections[sections[i].sh_link];
+		if (sections[i].sh_type == SHT_DYNSYM)
+			read_symbols(fd, &sections[i], strings, executable);
+		else if (sections[i].sh_type == SHT_DYNAMIC)
+			executable->pins_lttng = rpath_has_lttng(fd, &sections[i], strings, path);
+	}
 }
 
 struct executable executable_inspect(const char *command)
@@ -98,6 +143,6 @@ struct executable executable_inspect(const char *command)
 	executable.is_foreign =
 		header.e_ident[EI_CLASS] != (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32);
 	if (!executable.is_foreign)
-		read_elf(fd, &header, &executable);
+		read_elf(fd, &header, path, &executable);
 	return executable;
 }

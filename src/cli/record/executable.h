@@ -12,6 +12,7 @@ struct executable {
 	bool calls_function_hooks;
 	bool defines_malloc;
 	bool has_tracepoints;
+	bool pins_lttng; /* By an RPATH, which comes before LD_LIBRARY_PATH. */
 };
 
 /* Searches PATH as execvp does. */

@@ -13,6 +13,10 @@
 /* Follows the libraries that the program loads, for every other helper. */
 #define DL_LIBRARY "libfurrow-dl.so"
 
+enum {
+	WORDS_INSPECTED = 32
+};
+
 const struct helper helpers[] = {
 	[HELPER_FUNCTIONS] = { "libfurrow-functions.so", "lttng_ust_cyg_profile:" },
 	[HELPER_MALLOC] = { "libfurrow-malloc.so", "lttng_ust_libc:" },
@@ -79,6 +83,12 @@ static bool preload(const char *folder, const char *library, struct error *error
 	return prepend("LD_PRELOAD", strchr(folder, ' ') ? library : path.data, error);
 }
 
+/* A program built with AddressSanitizer refuses to start after a preloaded library. */
+static bool let_sanitizers_start(struct error *error)
+{
+	return prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error);
+}
+
 bool helpers_preload(unsigned chosen, struct error *error)
 {
 	char folder[PATH_MAX];
@@ -94,8 +104,45 @@ bool helpers_preload(unsigned chosen, struct error *error)
 	/* A space separates the entries of LD_PRELOAD, but not those of the search path. */
 	if (strchr(folder, ' ') && !prepend("LD_LIBRARY_PATH", folder, error))
 		return false;
-	/* Or a program built with AddressSanitizer would refuse to start. */
-	return prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error);
+	return let_sanitizers_start(error);
+}
+
+/* Any word may be the program: the first is often env, timeout or taskset. */
+static bool pins_lttng(char *const *words)
+{
+	for (int i = 0; i < WORDS_INSPECTED && words[i]; i++)
+		if (executable_inspect(words[i]).pins_lttng)
+			return true;
+	return false;
+}
+
+bool helpers_replace_lttng(char *const *words, struct error *error)
+{
+	AUTO_BUFFER struct buffer libraries = { 0 };
+	char folder[PATH_MAX];
+	struct error cause = { 0 };
+
+	if (!find_folder(folder, &cause)) {
+		say_warning("Programs built against the real LTTng will not be recorded: %s.",
+			    cause.message);
+		return true;
+	}
+	buffer_printf(&libraries, "%s/lttng/lib", folder);
+	if (libraries.failed)
+		return fail_memory(error);
+	if (!prepend("LD_LIBRARY_PATH", libraries.data, error))
+		return false;
+	if (!pins_lttng(words))
+		return true;
+	if (strchr(folder, ' '))
+		return fail(error, "system",
+			    "cannot override the program's RPATH to LTTng from %s: the dynamic "
+			    "linker splits LD_PRELOAD at spaces",
+			    folder);
+	/* All three by their paths, since the RPATH also serves what a library asks for. */
+	return preload(libraries.data, "liblttng-ust-common.so.1", error) &&
+	       preload(libraries.data, "liblttng-ust-tracepoint.so.1", error) &&
+	       preload(libraries.data, "liblttng-ust.so.1", error) && let_sanitizers_start(error);
 }
 
 static const char *obstacle(const struct executable *executable)

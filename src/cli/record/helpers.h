@@ -24,6 +24,9 @@ extern const struct helper helpers[HELPER_COUNT];
  */
 bool helpers_preload(unsigned chosen, struct error *error);
 
+/* Makes the command `words` and its children load furrow in place of LTTng-UST. */
+bool helpers_replace_lttng(char *const *words, struct error *error);
+
 /*
  * Warns of what kept the chosen helpers from recording `command`. `empty` says that the trace has
  * no events but those about symbols.

@@ -89,7 +89,8 @@ static json_t *record(struct call *call, struct private_daemon *daemon, const ch
 	int signal_number = 0;
 
 	if (!private_daemon_start(daemon, &call->control, error) ||
-	    !start_session(call, output, error) || !helpers_preload(chosen_helpers(call), error))
+	    !start_session(call, output, error) || !helpers_replace_lttng(call->rest, error) ||
+	    !helpers_preload(chosen_helpers(call), error))
 		return NULL;
 	call_warn(call);
 	control_disconnect(&call->control);

@@ -4,6 +4,7 @@
  * A probe has two ways to hand over its fields. As a notifier it passes them all in one call, which
  * suits scalars. As a recorder it makes a call for each, and only during that call is a string or
  * an array sure to exist: it may be a temporary, or a buffer that the next field uses again.
+ * A recorder's filter gets all fields at once too, and can cut the rest short.
  */
 #include <endian.h>
 #include <string.h>
@@ -13,6 +14,8 @@
 
 /* No record holds this much, so libfurrow counts it by its size and it needs no copy. */
 #define HOPELESS_SIZE (8 * MIB)
+#define PROBE_REACH (64 * KIB)
+#define HURRIED_SCALARS 128
 #define WORDS_SIZE (4 * sizeof(uint64_t))
 
 #define NEXT_VALUE(values, type) \
@@ -44,11 +47,12 @@ static inline uint64_t narrow(const struct step *step, uint64_t value)
 }
 
 /* By whole words, which is how they are read back: a load that spans two fresh stores stalls. */
-static inline void pack(const struct event *event, const char *values, uint64_t *words)
+static inline __attribute__((always_inline)) void
+pack(const struct step *step, const struct step *end, const char *values, uint64_t *words)
 {
 	uint64_t word = 0;
 
-	for (const struct step *step = event->steps; step != event->steps_end; step++) {
+	for (; step != end; step++) {
 		const uint64_t value = narrow(step, NEXT_VALUE(values, uint64_t));
 		const unsigned shift = step->place % 8 * 8;
 
@@ -68,7 +72,7 @@ static void notify_few(const struct ust_notifier *notifier, const char *values,
 	uint64_t words[5] = { 0 };
 
 	(void)unused;
-	pack(event, values, words);
+	pack(event->steps, event->steps_end, values, words);
 	furrow_emit_words(&event->core, origin->ip, words[0], words[1], words[2], words[3]);
 }
 
@@ -80,8 +84,36 @@ static void notify_many(const struct ust_notifier *notifier, const char *values,
 	uint64_t words[event->scalar_size / 8 + 1];
 
 	(void)unused;
-	pack(event, values, words);
+	pack(event->steps, event->steps_end, values, words);
 	furrow_emit(&event->core, origin->ip, words, no_pieces);
+}
+
+/* A string there may be a compound literal, whose life ends with its field's block. */
+static inline bool is_near_probe(const char *text, const struct ust_origin *origin)
+{
+	return (uintptr_t)text - (uintptr_t)origin + PROBE_REACH < 2 * PROBE_REACH;
+}
+
+/*
+ * Scalars and then one string are the usual event. While its strings lie away from the probe's
+ * frame, it is recorded from the filter. One that does not puts it on the long way for good.
+ */
+static int take_at_once(const struct ust_event *common, const char *values,
+			struct ust_origin *origin, void *unused)
+{
+	struct event *event = EVENT_OF(common, common);
+	const char *last = values + (event->last_written - event->steps) * sizeof(uint64_t);
+	const char *text = NEXT_VALUE(last, const char *);
+	uint64_t words[HURRIED_SCALARS / 8 + 1];
+
+	(void)unused;
+	if (UNLIKELY(is_near_probe(text, origin))) {
+		__atomic_store_n(&event->common.wants_filter, false, __ATOMIC_RELAXED);
+		return UST_ACCEPT;
+	}
+	pack(event->steps, event->last_written, values, words);
+	furrow_emit(&event->core, origin->ip, words, &(struct furrow_piece){ text, strlen(text) });
+	return UST_REJECT;
 }
 
 /* An event whose fields are arriving. Its scalars follow its pieces. */
@@ -175,7 +207,7 @@ static int reserve(struct ust_record *record)
 
 	if (UNLIKELY(!event->steps))
 		furrow_drop(&event->core);
-	else if (UNLIKELY(event->common.wants_filter))
+	else if (UNLIKELY(event->has_hidden))
 		record->ours = record->origin->ip;
 	else
 		record->ours = open_draft(event, record->origin->ip);
@@ -244,7 +276,13 @@ static void write_bytes(struct ust_record *record, const void *data, size_t size
 static void write_string(struct ust_record *record, const char *text, size_t size)
 {
 	struct draft *draft = record->ours;
+	struct event *event = draft->event;
 
+	if (UNLIKELY(LOAD(event->may_hurry))) {
+		STORE(event->may_hurry, false);
+		__atomic_store_n(&event->common.wants_filter, !is_near_probe(text, record->origin),
+				 __ATOMIC_RELAXED);
+	}
 	add_piece(draft, next_step(draft), text, strnlen(text, size - 1), size - 1);
 }
 
@@ -288,5 +326,12 @@ void event_connect(struct event *event)
 	event->recorder =
 		(struct ust_recorder){ sizeof(event->recorder), &event->common, .buffer = &buffer };
 	for (const struct step *step = event->steps; step != event->steps_end; step++)
-		event->common.wants_filter |= step->hidden;
+		event->has_hidden |= step->hidden;
+	event->common.wants_filter = event->has_hidden;
+	if (event->steps && !event->has_hidden && event->piece_count == 1 &&
+	    event->scalar_size <= HURRIED_SCALARS &&
+	    event->last_written->field->shape == FURROW_SHAPE_STRING) {
+		event->common.filter = take_at_once;
+		STORE(event->may_hurry, true);
+	}
 }

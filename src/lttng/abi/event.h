@@ -28,6 +28,8 @@ struct event {
 	const struct step *last_written; /* Null if none is. */
 	uint32_t scalar_size;
 	uint32_t piece_count;
+	bool has_hidden;
+	_Atomic bool may_hurry; /* Its first string decides whether it takes the short way. */
 };
 
 #define EVENT_OF(pointer, member) \

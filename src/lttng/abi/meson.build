@@ -5,7 +5,7 @@ ust_dir = lttng_dir / 'lib'
 # stands in for a soversion, which would install the link-time names too.
 ust_library = {
   'name_suffix': 'so.1',
-  'c_args': ['-fno-stack-protector'],
+  'c_args': ['-fno-plt', '-fno-stack-protector'],
   'link_args': ['-Wl,-z,nodelete', '-Wl,-z,now'],
   'override_options': ['b_lto=false'],
   'include_directories': includes,
