@@ -60,14 +60,15 @@ def begin(sandbox, *lines):
     commands(sandbox, f"create test --output={sandbox.output}", *lines, "start")
 
 
-def launch(sandbox, program, *loggers):
+def launch(sandbox, program, *loggers, uid=None):
     env = {} if sandbox.debian else {"LD_LIBRARY_PATH": sandbox.install.lttng / "lib"}
     if sandbox.install.sanitized and not sandbox.debian:
         env["LD_PRELOAD"] = subprocess.check_output(
             ["gcc", "-print-file-name=libasan.so"], text=True).strip()
         env["ASAN_OPTIONS"] = sandbox.env["ASAN_OPTIONS"] + ":detect_leaks=0:handle_segv=0"
     env["LTTNG_UST_PYTHON_REGISTER_RETRY_DELAY"] = 50
-    return sandbox.spawn(*program, *(loggers or LOGGERS), env=env, stderr=subprocess.DEVNULL)
+    return sandbox.spawn(*program, *(loggers or LOGGERS), env=env, uid=uid,
+                         stderr=subprocess.DEVNULL)
 
 
 def log(process, message):
@@ -312,3 +313,20 @@ def test_a_user_who_cannot_be_recorded_is_told_nothing(make_sandbox):
     begin(sandbox, "enable-event -j secret")
     with Agent(sandbox) as agent:
         assert agent.receive() is None
+
+
+def test_roots_daemon_records_the_program_of_another_user(system, python):
+    begin(system, "enable-event -p app --loglevel=ERROR")
+    process = launch(system, python, uid=OTHER_UID)
+    log(process, "first")
+    assert system.request("list-events", domain="python")["processes"][0]["uid"] == OTHER_UID
+    assert system.finish().values("logger_name") == ["app"]
+
+
+def test_an_agent_finds_a_daemon_in_the_home(make_sandbox, python):
+    sandbox = make_sandbox(shm_size="256m")
+    sandbox.start_daemon()
+    begin(sandbox, "enable-event -p app --loglevel=ERROR")
+    log(launch(sandbox, python), "first")
+    assert sandbox.finish().values("logger_name") == ["app"]
+    assert not sandbox.outside("/run/lttng").exists()
