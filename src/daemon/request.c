@@ -116,8 +116,7 @@ bool request_publish(struct request *request, struct error *error)
 		return false;
 	if (request->session->active)
 		UNLOCKED(daemon, apps_wake(daemon->processes, request->warnings));
-	if (&domain_provider)
-		domain_provider.settle(request);
+	domain_provider.settle(request);
 	return true;
 }
 

@@ -4,16 +4,9 @@
 
 #include "daemon/request.h"
 
-static const struct domain *all_domains(void)
-{
-	static const struct domain none;
-
-	return &domain_provider ? domain_provider.domains : &none;
-}
-
 const struct domain *domain_of_channel(const char *name)
 {
-	for (const struct domain *domain = all_domains(); domain->name; domain++)
+	for (const struct domain *domain = domain_provider.domains; domain->name; domain++)
 		if (!strcmp(domain->channel, name))
 			return domain;
 	return NULL;
@@ -27,7 +20,7 @@ bool request_domain(const struct request *request, const struct domain **domain,
 	*domain = NULL;
 	if (!request_text(request, "domain", &name, error))
 		return false;
-	for (const struct domain *known = all_domains(); name && known->name; known++)
+	for (const struct domain *known = domain_provider.domains; name && known->name; known++)
 		if (!strcmp(known->name, name))
 			*domain = known;
 	return *domain || !name ||

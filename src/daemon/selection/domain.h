@@ -1,7 +1,7 @@
 /*
  * A domain is a source of events whose names and levels are fields of one ordinary event, as those
  * of a logging library are. Its rules live in a channel of its own, and become filters on that
- * event. The daemon has no domain itself: code that is linked into it may define `domain_provider`.
+ * event. The daemon has no domain itself: code that is linked into it defines `domain_provider`.
  * Call with the daemon's lock.
  */
 #pragma once
@@ -34,7 +34,7 @@ struct domain_provider {
 	bool (*list)(struct request *request, const struct domain *domain, struct error *error);
 };
 
-extern const struct domain_provider domain_provider __attribute__((weak));
+extern const struct domain_provider domain_provider;
 
 /* Null for an ordinary channel. */
 const struct domain *domain_of_channel(const char *name);

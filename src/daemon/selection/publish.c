@@ -96,7 +96,6 @@ bool publish_state(struct daemon *daemon, struct error *error)
 	LIST_FOR_EACH(session, daemon->sessions)
 		if (session->active && !session->hidden)
 			diagnosis_watch(&session->diagnosis);
-	if (&domain_provider)
-		domain_provider.published(daemon);
+	domain_provider.published(daemon);
 	return true;
 }

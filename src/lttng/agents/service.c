@@ -9,6 +9,7 @@
 
 #include "base/os.h"
 #include "base/util.h"
+#include "daemon/options.h"
 #include "lttng/agents/port.h"
 
 enum {
@@ -36,13 +37,6 @@ static struct {
 	pthread_cond_t progress;
 	struct pollfd slots[SLOT_FIRST_PEER + MAX_PEERS];
 } service = { .progress = PTHREAD_COND_INITIALIZER };
-
-/* glibc passes main's arguments to constructors. */
-__attribute__((constructor)) static void read_arguments(int argc, char **argv)
-{
-	for (int i = 1; i < argc; i++)
-		service.transient |= !strcmp(argv[i], "--transient");
-}
 
 struct peer *service_peers(void)
 {
@@ -201,8 +195,10 @@ void service_published(struct daemon *daemon)
 		peer->outdated = true;
 	if (service.peers)
 		eventfd_write(service.doorbell, 1);
-	if (!TAKE(service.started, true) && is_wanted_at_start(daemon) &&
-	    !service_open(daemon, &error))
+	if (TAKE(service.started, true))
+		return;
+	service.transient = daemon_options.transient;
+	if (is_wanted_at_start(daemon) && !service_open(daemon, &error))
 		daemon_log("%s", error.message);
 }
 
