@@ -58,20 +58,22 @@ bool reply_is_incomplete(const json_t *reply)
 	return false;
 }
 
+const char *logging_domain(enum lttng_domain_type type)
+{
+	static const char *const names[] = {
+		[LTTNG_DOMAIN_JUL] = "jul",
+		[LTTNG_DOMAIN_LOG4J] = "log4j",
+		[LTTNG_DOMAIN_PYTHON] = "python",
+	};
+
+	return (size_t)type < COUNT_OF(names) ? names[type] : NULL;
+}
+
 int check_domain(enum lttng_domain_type type)
 {
-	switch (type) {
-	case LTTNG_DOMAIN_UST:
-		return 0;
-	case LTTNG_DOMAIN_KERNEL:
+	if (type == LTTNG_DOMAIN_KERNEL)
 		return geteuid() ? -LTTNG_ERR_NEED_ROOT_SESSIOND : -LTTNG_ERR_KERN_NA;
-	case LTTNG_DOMAIN_JUL:
-	case LTTNG_DOMAIN_LOG4J:
-	case LTTNG_DOMAIN_PYTHON:
-		return -LTTNG_ERR_UNSUPPORTED_DOMAIN;
-	default:
-		return -LTTNG_ERR_UNKNOWN_DOMAIN;
-	}
+	return type == LTTNG_DOMAIN_UST || logging_domain(type) ? 0 : -LTTNG_ERR_UNKNOWN_DOMAIN;
 }
 
 int check_handle(const struct lttng_handle *handle)

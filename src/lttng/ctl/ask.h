@@ -26,6 +26,9 @@ bool reply_is_incomplete(const json_t *reply);
 
 int error_number(const struct error *error);
 
+/* The protocol's name for a logging domain; null for any other. */
+const char *logging_domain(enum lttng_domain_type type);
+
 /* Zero for a domain that the library serves. */
 int check_domain(enum lttng_domain_type type);
 int check_handle(const struct lttng_handle *handle);

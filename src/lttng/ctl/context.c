@@ -72,6 +72,7 @@ int lttng_add_context(struct lttng_handle *handle, struct lttng_event_context *c
 		name = names[context->ctx];
 	if (!name)
 		return -LTTNG_ERR_UST_CONTEXT_INVAL;
-	return ask(NULL, "add-context", handle->session_name, "{s[s] ss*}", "contexts", name,
-		   "channel", unless_empty(channel_name));
+	return ask(NULL, "add-context", handle->session_name, "{ss* s[s] ss*}", "domain",
+		   logging_domain(handle->domain.type), "contexts", name, "channel",
+		   unless_empty(channel_name));
 }

@@ -39,7 +39,6 @@ static const struct {
 	{ LTTNG_ERR_BUFFER_FLUSH_FAILED, NULL, "The output has not taken all of the trace" },
 	{ LTTNG_ERR_KERN_NA, NULL, "The library does not trace the kernel" },
 	{ LTTNG_ERR_NEED_ROOT_SESSIOND, NULL, "The library does not trace the kernel" },
-	{ LTTNG_ERR_UNSUPPORTED_DOMAIN, NULL, "The library has no logging domains; use lttng" },
 	{ LTTNG_ERR_UNKNOWN_DOMAIN, NULL, "There is no such domain" },
 };
 

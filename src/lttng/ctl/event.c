@@ -38,7 +38,7 @@ static int prepare_channel(const struct lttng_handle *handle, const char *name)
 {
 	AUTO_JSON json_t *session = NULL;
 
-	if (handle->domain.buf_type != LTTNG_BUFFER_PER_PID)
+	if (handle->domain.buf_type != LTTNG_BUFFER_PER_PID || logging_domain(handle->domain.type))
 		return 0;
 
 	int status = ask_description(&session, handle->session_name);
@@ -71,7 +71,8 @@ int lttng_enable_event_with_exclusions(struct lttng_handle *handle, struct lttng
 	AUTO_JSON json_t *level = levelled ? json_integer(event->loglevel) : NULL;
 	if (!excluded || (levelled && !level))
 		return -LTTNG_ERR_NOMEM;
-	return ask(NULL, "enable-event", handle->session_name, "{ss ss* ss* sO sO* sb}", "pattern",
+	return ask(NULL, "enable-event", handle->session_name, "{ss* ss ss* ss* sO sO* sb}",
+		   "domain", logging_domain(handle->domain.type), "pattern",
 		   unless_empty(event->name) ?: "*", "channel", unless_empty(channel_name),
 		   "filter", filter, "exclusions", excluded, "level", level, "level_only",
 		   event->loglevel_type == LTTNG_EVENT_LOGLEVEL_SINGLE);
@@ -92,8 +93,9 @@ int lttng_enable_event(struct lttng_handle *handle, struct lttng_event *event,
 int lttng_disable_event(struct lttng_handle *handle, const char *name, const char *channel_name)
 {
 	return check_handle(handle)
-		       ?: ask(NULL, "disable-event", handle->session_name, "{ss* sb ss*}",
-			      "pattern", unless_empty(name), "all", !unless_empty(name), "channel",
+		       ?: ask(NULL, "disable-event", handle->session_name, "{ss* ss* sb ss*}",
+			      "domain", logging_domain(handle->domain.type), "pattern",
+			      unless_empty(name), "all", !unless_empty(name), "channel",
 			      unless_empty(channel_name));
 }
 
@@ -173,10 +175,16 @@ int lttng_list_events(struct lttng_handle *handle, const char *channel_name,
 	*events = NULL;
 
 	const int status = check_handle(handle) ?: ask_description(&session, handle->session_name);
+	if (status)
+		return status;
+
+	/* A logging domain has one channel, whatever the caller names. */
+	const char *domain = logging_domain(handle->domain.type);
 	json_array_foreach(json_object_get(session, "channels"), i, channel)
-		if (!strcmp(member_text(channel, "name"), channel_name))
+		if (!strcmp(member_text(channel, domain ? "domain" : "name"),
+			    domain ?: channel_name))
 			return list_rules(json_object_get(channel, "rules"), events);
-	return status ?: -LTTNG_ERR_UST_CHAN_NOT_FOUND;
+	return domain ? 0 : -LTTNG_ERR_UST_CHAN_NOT_FOUND;
 }
 
 int lttng_event_get_filter_expression(struct lttng_event *event, const char **filter)

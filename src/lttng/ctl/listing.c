@@ -46,6 +46,14 @@ enum lttng_error_code lttng_session_get_creation_time(const struct lttng_session
 	return LTTNG_OK;
 }
 
+static bool has_channel_of(const json_t *channels, const char *domain)
+{
+	for (size_t i = 0; i < json_array_size(channels); i++)
+		if (!strcmp(member_text(json_array_get(channels, i), "domain"), domain))
+			return true;
+	return false;
+}
+
 int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 {
 	AUTO_JSON json_t *session = NULL;
@@ -55,16 +63,23 @@ int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 	*domains = NULL;
 
 	const int status = ask_description(&session, session_name);
-	const json_t *first = json_array_get(json_object_get(session, "channels"), 0);
+	const json_t *channels = json_object_get(session, "channels");
+	const json_t *first = json_array_get(channels, 0);
 	if (!first)
 		return status;
-	*domains = calloc(1, sizeof(**domains));
+	*domains = calloc(LTTNG_DOMAIN_PYTHON, sizeof(**domains));
 	if (!*domains)
 		return -LTTNG_ERR_NOMEM;
-	(*domains)->type = LTTNG_DOMAIN_UST;
-	(*domains)->buf_type = strcmp(member_text(first, "buffers"), "pid") ? LTTNG_BUFFER_PER_UID
-									    : LTTNG_BUFFER_PER_PID;
-	return 1;
+
+	const enum lttng_buffer_type owner = strcmp(member_text(first, "buffers"), "pid")
+						     ? LTTNG_BUFFER_PER_UID
+						     : LTTNG_BUFFER_PER_PID;
+	int count = 0;
+	for (enum lttng_domain_type type = LTTNG_DOMAIN_UST; type <= LTTNG_DOMAIN_PYTHON; type++)
+		if (type == LTTNG_DOMAIN_UST || has_channel_of(channels, logging_domain(type)))
+			(*domains)[count++] =
+				(struct lttng_domain){ .type = type, .buf_type = owner };
+	return count;
 }
 
 typedef void event_adder(struct buffer *array, const struct lttng_event *event,
@@ -103,7 +118,9 @@ static void add_fields(struct buffer *array, const struct lttng_event *event, co
 static int list_offered(const struct lttng_handle *handle, event_adder *add, struct buffer *array)
 {
 	AUTO_JSON json_t *reply = NULL;
-	const int status = check_handle(handle) ?: ask(&reply, "list-events", NULL, "{}");
+	const int status = check_handle(handle)
+				   ?: ask(&reply, "list-events", NULL, "{ss*}", "domain",
+					  logging_domain(handle->domain.type));
 	const json_t *process, *offered;
 	size_t i, j;
 

@@ -1,4 +1,4 @@
-/* Which tracer a call is about. furrow's library serves LTTNG_DOMAIN_UST. */
+/* Which tracer a call is about. furrow's library serves all but the kernel's. */
 #ifndef FURROW_LTTNG_DOMAIN_H
 #define FURROW_LTTNG_DOMAIN_H
 
