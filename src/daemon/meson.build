@@ -7,9 +7,10 @@ subdir('selection')
 subdir('triggers')
 
 # furrowd and lttng-sessiond are both this code, each with a main() of its own.
+# It is linked whole, since a weak reference alone does not draw a member out of an archive.
 daemon_needs = [jansson, libuv, dependency('threads')]
 daemon = declare_dependency(
-  link_with: static_library('daemon', daemon_sources,
+  link_whole: static_library('daemon', daemon_sources,
     link_with: [drain, rules, control],
     dependencies: daemon_needs,
     kwargs: internal),
