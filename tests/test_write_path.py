@@ -13,8 +13,8 @@ import pytest
 from support import NO_RSEQ
 
 WRITE_PATH = re.compile(
-    r"(furrow_emit|furrow_emit_words|emit_words_in_full|write_patiently|room_in_next_stride"
-    r"|spare_write|try_rings?|append|copy_record)(\.\w+)*")
+    r"(furrow_emit|furrow_emit_words|emit_in_full|emit_words_in_full|write_patiently"
+    r"|write_accepted_words|room_in_next_stride|spare_write|try_rings?|append|copy_record)(\.\w+)*")
 LETTERS = ("abcdefghijklmnopqrstuvwxyz" * 40)[:1030]
 STRINGS = "".join(f', s{n} = "{LETTERS[len(LETTERS) - n:]}"' for n in (0, 3, 5, 9, 40, 1030))
 CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -52,6 +52,7 @@ class Code:
             start = starts[address + at + 8]
             length, = struct.unpack_from("Q", data, place + at + 16)
             self.sequences.append({o for o in self.text if start <= o < start + length})
+        assert all(self.sequences), "a sequence lies outside the functions of WRITE_PATH"
 
     def reads_counter(self, sequence):
         return any(self.text[offset].startswith("rdtsc") for offset in sequence)
@@ -76,6 +77,7 @@ def start(sandbox):
         sandbox.furrow("enable-channel", "-u", "--subbuf-size=4k", "--num-subbuf=2048",
                        "--blocking-timeout=inf", channel)
         sandbox.furrow("enable-event", "-u", "-c", channel, f"{channel}:*")
+        sandbox.furrow("enable-event", "-u", "-c", channel, f"sifted:{channel}", "-f", "seq >= 0")
     sandbox.furrow("add-context", "-u", "-c", "named", "-t", "vtid", "-t", "procname")
     sandbox.furrow("start")
 
@@ -154,7 +156,7 @@ def test_a_writer_may_die_or_stop_at_each_instruction_of_the_spare_path(tracer, 
 def test_a_single_stepped_call_finishes_through_a_spare_ring(tracer, build, code):
     start(tracer)
     writers = interrupt(tracer, build, code, "step")
-    assert writers[0].completed == 8
+    assert writers[0].completed == 12
     assert_all_events_recorded(tracer, writers)
     streams = [path.name for path in tracer.output.rglob("*_[0-9]*")]
     assert streams and all("spare" in name for name in streams)

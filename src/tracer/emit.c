@@ -86,23 +86,6 @@ static OUT_OF_LINE void write_patiently(struct thread *self, const struct target
 	spare_write(self, target->sink, record);
 }
 
-/* One try at the common case: the cycle counter, and a record that stays within its stride. */
-static ALWAYS_INLINE bool write_at_once(const struct thread *self, const struct target *target,
-					const struct record *record, uint64_t size)
-{
-	const uint32_t cpu = self->rseq->cpu_id;
-
-	if (UNLIKELY(cpu >= target->ring_count))
-		return false;
-
-	const struct ring ring = ring_of_cpu(target, cpu);
-	const uint64_t head = LOAD(ring.shared->head);
-	const struct claim claim = { ring.shared, head, head + round_up(size, RECORD_ALIGNMENT),
-				     ring.data + (head & (ring.size - 1)) };
-	return LIKELY((head ^ claim.next) < ring_stride(ring.block_size)) &&
-	       rseq_commit_record(self->rseq, cpu, claim, record);
-}
-
 /* `size` is that of the whole record. */
 static ALWAYS_INLINE void write_record(struct thread *self, const struct target *target,
 				       uint32_t gate, struct record *record, uint64_t size)
@@ -115,8 +98,7 @@ static ALWAYS_INLINE void write_record(struct thread *self, const struct target 
 	}
 	record_set_header(record, (uint32_t)size,
 			  target->class_id | (ticks ? 0 : RECORD_MONOTONIC));
-	if (UNLIKELY(!ticks || !write_at_once(self, target, record, size)))
-		write_patiently(self, target, record);
+	write_patiently(self, target, record);
 }
 
 static ALWAYS_INLINE void write_with_contexts(struct thread *self, const struct target *target,
@@ -234,8 +216,8 @@ static OUT_OF_LINE void emit_unusually(struct furrow_event *event, const void *i
 		thread_leave_unlisted();
 }
 
-void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars,
-		 const struct furrow_piece *pieces)
+static OUT_OF_LINE void emit_in_full(struct furrow_event *event, const void *ip,
+				     const void *scalars, const struct furrow_piece *pieces)
 {
 	struct thread *self = thread_self;
 
@@ -268,6 +250,43 @@ void furrow_drop(struct furrow_event *event)
 	thread_leave_unlisted();
 }
 
+static ALWAYS_INLINE bool take_pieces_shortcut(const struct thread *self, const struct route *route,
+					       const void *ip, const void *scalars,
+					       const struct furrow_piece *pieces)
+{
+	const struct shortcut *way = &route->shortcut;
+	const struct furrow_piece *end = pieces;
+	uint64_t bytes = 0;
+
+	if (UNLIKELY(LOAD(*LOAD(way->pieces_gate_state)) != GATE_TICKS ||
+		     (way->identity_size && !self->identity.pid)))
+		return false;
+	for (uint32_t left = route->piece_count; left; left--, end++) {
+		if (UNLIKELY(end->size >= RING_MAX_STRIDE))
+			return false;
+		bytes += sizeof(uint32_t) + end->size;
+	}
+	return rseq_commit_pieces(self, way, ip, scalars, pieces, end, bytes);
+}
+
+void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars,
+		 const struct furrow_piece *pieces)
+{
+	struct thread *self = thread_self;
+
+	if (LIKELY(LOAD(self->state) == THREAD_IDLE)) {
+		thread_enter(self);
+
+		const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
+		const bool written =
+			route && take_pieces_shortcut(self, route, ip, scalars, pieces);
+		thread_leave(self);
+		if (LIKELY(written))
+			return;
+	}
+	emit_in_full(event, ip, scalars, pieces);
+}
+
 static const struct furrow_piece no_pieces[1];
 
 static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const void *ip,
@@ -275,7 +294,7 @@ static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const voi
 {
 	const word_pair words[] = { low, high };
 
-	furrow_emit(event, ip, words, no_pieces);
+	emit_in_full(event, ip, words, no_pieces);
 }
 
 static ALWAYS_INLINE bool take_shortcut(const struct thread *self, const struct shortcut *way,

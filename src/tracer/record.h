@@ -37,9 +37,10 @@ struct claim {
 
 typedef uint64_t word_pair __attribute__((vector_size(16)));
 
-/* What an event of a few scalars needs to reach its only channel. */
+/* What an event needs to reach its only channel. */
 struct shortcut {
-	const shared_u32 *_Atomic gate_state; /* A closed one where the shortcut does not apply. */
+	/* For furrow_emit_words() and furrow_emit(). A closed one where it does not apply. */
+	const shared_u32 *_Atomic gate_state, *_Atomic pieces_gate_state;
 	uint32_t ring_count;
 	uint32_t context_size; /* The first bytes of the thread's identity, and perhaps `ip`. */
 	uint64_t identity_size;
@@ -48,13 +49,16 @@ struct shortcut {
 	uint64_t ring_size;
 	uint64_t ring_mask;
 	uint64_t stride;
+	/* These leave the pieces out. */
+	uint64_t scalar_size;
 	uint64_t padded_size;
 	uint64_t size_and_tag;
 };
 
 enum {
 	SHORTCUT_SCALARS = 2 * sizeof(word_pair),
-	/* It writes up to this many bytes, whatever the record's size. */
+	/* It writes up to this many bytes, whatever the record's size; with pieces, past its end.
+	 */
 	SHORTCUT_REACH = sizeof(struct shm_record) + sizeof(struct identity) + sizeof(uint64_t) +
 			 SHORTCUT_SCALARS,
 };

@@ -55,14 +55,18 @@ static void add_shortcut(struct route *route)
 	const uint32_t size =
 		(uint32_t)sizeof(struct shm_record) + only->context_size + route->scalar_size;
 	const struct shm_record header = { size, only->class_id, 0 };
-	const bool applies =
+	const bool direct =
 		route->target_count == 1 && only->class_id && !only->urgent &&
 		has_only(only->contexts, context_bit(CONTEXT_IDENTITY) | context_bit(CONTEXT_IP)) &&
-		!route->piece_count && route->scalar_size <= SHORTCUT_SCALARS && thread_has_rseq();
+		thread_has_rseq();
+	const bool applies =
+		direct && !route->piece_count && route->scalar_size <= SHORTCUT_SCALARS;
 
 	route->shortcut_if_accepted = applies;
 	route->shortcut = (struct shortcut){
 		.gate_state = applies && !route->selector ? LOAD(only->gate_state) : &closed,
+		.pieces_gate_state = direct && !route->selector ? LOAD(only->gate_state) : &closed,
+		.scalar_size = route->scalar_size,
 		.identity_size = only->contexts ? only->contexts->identity_size : 0,
 		.ring_count = only->ring_count,
 		.context_size = only->context_size,
@@ -183,6 +187,7 @@ void route_close_ended(struct route *route)
 		if (LOAD(target->gate_state) != &closed && !target->sink->published) {
 			STORE(target->gate_state, &closed);
 			STORE(route->shortcut.gate_state, &closed);
+			STORE(route->shortcut.pieces_gate_state, &closed);
 		}
 	}
 }

@@ -8,6 +8,7 @@ static inline struct rseq_area *rseq_area(void)
 
 #define rseq_commit_words(...) false
 #define rseq_commit_identity_and_words(...) false
+#define rseq_commit_pieces(...) false
 #define rseq_commit_record(...) false
 #define rseq_commit_timed_record(...) false
 #define rseq_commit_padding(...) false

@@ -96,35 +96,67 @@ static inline struct rseq_area *rseq_area(void)
 	"16: addq %%rcx, %%rdi\n" \
 	"17:\n"
 
+/* Copies each piece from `cursor` up to `end`, with its size before it, to %rdi. */
+#define RSEQ_COPY_PIECES(cursor, end) \
+	"jmp 18f\n" \
+	"9: movq (" cursor "), %%rsi\n" \
+	"movq 8(" cursor "), %%rcx\n" \
+	"addq $16, " cursor "\n" \
+	"movl %%ecx, (%%rdi)\n" \
+	"addq $4, %%rdi\n" \
+	RSEQ_COPY_BYTES \
+	"18: cmpq " end ", " cursor "\n" \
+	"jne 9b\n"
+
 #define AT(member) "%c[" #member "](%[way])"
 #define OFFSET(member) [member] "i"(offsetof(struct shortcut, member))
 
 /*
  * The next event's fence waits for all of this, so the order matters: the counter is read first,
- * and the address is worked out during the 60 cycles that its value takes to arrive.
+ * and the address is worked out during the 60 cycles that its value takes to arrive. From the area
+ * in %r8, it leaves the time in %eax and %edx, the head in %r8, the ring in %r9 and the place in
+ * %r10. `find_reach` puts in %r11 the position up to which the record may write.
  */
+#define RSEQ_BEGIN_SHORTCUT(find_reach) \
+	"lfence\n" \
+	RSEQ_BEGIN("%%r8") \
+	"movl 4(%%r8), %%r9d\n" \
+	"rdtsc\n" \
+	"cmpl " AT(ring_count) ", %%r9d\n" \
+	"jae %l[aborted]\n" \
+	"movq %%r9, %%r10\n" \
+	"shlq $8, %%r9\n" \
+	"addq " AT(rings) ", %%r9\n" \
+	"imulq " AT(ring_size) ", %%r10\n" \
+	"addq " AT(data) ", %%r10\n" \
+	"movq (%%r9), %%r8\n" \
+	find_reach \
+	"xorq %%r8, %%r11\n" \
+	"cmpq " AT(stride) ", %%r11\n" \
+	"jae %l[aborted]\n" \
+	"movq " AT(ring_mask) ", %%r11\n" \
+	"andq %%r8, %%r11\n" \
+	"addq %%r11, %%r10\n"
+
+/* Each store covers what is not wanted of the one before. */
+#define RSEQ_PUT_CONTEXTS \
+	"movups %c[identity](%[self]), %%xmm7\n" \
+	"movups %%xmm7, 16(%%r10)\n" \
+	"movq %c[identity] + 16(%[self]), %%r11\n" \
+	"movq %%r11, 32(%%r10)\n" \
+	"movq " AT(identity_size) ", %%r11\n" \
+	"movq %[ip], 16(%%r10, %%r11)\n"
+
+#define RSEQ_SHORTCUT_OPERANDS \
+	[self] "r"(self), [way] "r"(way), [rseq] "i"(offsetof(struct thread, rseq)), \
+	[identity] "i"(offsetof(struct thread, identity)), OFFSET(ring_count), OFFSET(rings), \
+	OFFSET(ring_size), OFFSET(data), OFFSET(stride), OFFSET(ring_mask), \
+	OFFSET(size_and_tag), OFFSET(context_size), OFFSET(identity_size)
+
 #define RSEQ_WORDS(put_payload, ...) \
 	__asm__ goto( \
 		"movq %c[rseq](%[self]), %%r8\n" \
-		"lfence\n" \
-		RSEQ_BEGIN("%%r8") \
-		"movl 4(%%r8), %%r9d\n" \
-		"rdtsc\n" \
-		"cmpl " AT(ring_count) ", %%r9d\n" \
-		"jae %l[aborted]\n" \
-		"movq %%r9, %%r10\n" \
-		"shlq $8, %%r9\n" \
-		"addq " AT(rings) ", %%r9\n" \
-		"imulq " AT(ring_size) ", %%r10\n" \
-		"addq " AT(data) ", %%r10\n" \
-		"movq (%%r9), %%r8\n" \
-		"leaq %c[reach](%%r8), %%r11\n" \
-		"xorq %%r8, %%r11\n" \
-		"cmpq " AT(stride) ", %%r11\n" \
-		"jae %l[aborted]\n" \
-		"movq " AT(ring_mask) ", %%r11\n" \
-		"andq %%r8, %%r11\n" \
-		"addq %%r11, %%r10\n" \
+		RSEQ_BEGIN_SHORTCUT("leaq %c[reach](%%r8), %%r11\n") \
 		"addq " AT(padded_size) ", %%r8\n" \
 		"movq " AT(size_and_tag) ", %%r11\n" \
 		"movq %%r11, (%%r10)\n" \
@@ -133,12 +165,8 @@ static inline struct rseq_area *rseq_area(void)
 		"movl %%edx, 12(%%r10)\n" \
 		RSEQ_COMMIT("%%r8", "%%r9") \
 		: \
-		: [self] "r"(self), [way] "r"(way), [low] "x"(low), [high] "x"(high), \
-		  [rseq] "i"(offsetof(struct thread, rseq)), \
-		  [identity] "i"(offsetof(struct thread, identity)), [reach] "i"(SHORTCUT_REACH), \
-		  OFFSET(ring_count), OFFSET(rings), OFFSET(ring_size), OFFSET(data), \
-		  OFFSET(stride), OFFSET(ring_mask), OFFSET(padded_size), OFFSET(size_and_tag), \
-		  OFFSET(context_size), OFFSET(identity_size), ##__VA_ARGS__ \
+		: RSEQ_SHORTCUT_OPERANDS, [low] "x"(low), [high] "x"(high), \
+		  [reach] "i"(SHORTCUT_REACH), OFFSET(padded_size), ##__VA_ARGS__ \
 		: "rax", "rdx", "r8", "r9", "r10", "r11", "xmm7", "cc", "memory" \
 		: aborted)
 
@@ -158,18 +186,53 @@ static inline __attribute__((always_inline)) bool
 rseq_commit_identity_and_words(const struct thread *self, const struct shortcut *way,
 			       const void *ip, word_pair low, word_pair high)
 {
-	/* Each store covers what is not wanted of the one before. */
 	RSEQ_WORDS(
-		"movups %c[identity](%[self]), %%xmm7\n"
-		"movups %%xmm7, 16(%%r10)\n"
-		"movq %c[identity] + 16(%[self]), %%r11\n"
-		"movq %%r11, 32(%%r10)\n"
-		"movq " AT(identity_size) ", %%r11\n"
-		"movq %[ip], 16(%%r10, %%r11)\n"
+		RSEQ_PUT_CONTEXTS
 		"movl " AT(context_size) ", %%r11d\n"
 		"movups %[low], 16(%%r10, %%r11)\n"
 		"movups %[high], 32(%%r10, %%r11)\n",
 		[ip] "r"(ip));
+	return true;
+aborted:
+	return false;
+}
+
+/* `piece_bytes` is what the pieces add to the record. */
+static inline __attribute__((always_inline)) bool
+rseq_commit_pieces(const struct thread *self, const struct shortcut *way, const void *ip,
+		   const void *scalars, const struct furrow_piece *pieces,
+		   const struct furrow_piece *pieces_end, uint64_t piece_bytes)
+{
+	const uint64_t size_and_tag = way->size_and_tag + piece_bytes;
+
+	__asm__ goto(
+		"movq %c[rseq](%[self]), %%r8\n"
+		RSEQ_BEGIN_SHORTCUT(
+			"movl %[header], %%ecx\n"
+			"leaq %c[reach](%%r8, %%rcx), %%r11\n")
+		"leaq 7(%%r8, %%rcx), %%r8\n"
+		"andq $-8, %%r8\n"
+		"movq %[header], %%r11\n"
+		"movq %%r11, (%%r10)\n"
+		"movl %%eax, 8(%%r10)\n"
+		"movl %%edx, 12(%%r10)\n"
+		"movl " AT(context_size) ", %%ecx\n"
+		"leaq 16(%%r10, %%rcx), %%rdi\n"
+		"jrcxz 7f\n"
+		RSEQ_PUT_CONTEXTS
+		"7: movq %[scalars], %%rsi\n"
+		"movq " AT(scalar_size) ", %%rcx\n"
+		RSEQ_COPY_WORDS
+		"movq %[pieces], %%r10\n"
+		RSEQ_COPY_PIECES("%%r10", "%[end]")
+		RSEQ_COMMIT("%%r8", "%%r9")
+		:
+		: RSEQ_SHORTCUT_OPERANDS, [header] "m"(size_and_tag), [ip] "x"((word_pair){ (uintptr_t)ip }),
+		  [scalars] "m"(scalars), [pieces] "m"(pieces), [end] "m"(pieces_end),
+		  [reach] "i"(SHORTCUT_REACH), OFFSET(scalar_size)
+		: "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "xmm7", "cc",
+		  "memory"
+		: aborted);
 	return true;
 aborted:
 	return false;
@@ -191,15 +254,7 @@ aborted:
 		"movq %c[scalars] + 8(%[record]), %%rcx\n" \
 		RSEQ_COPY_WORDS \
 		"movq %c[pieces](%[record]), %%r8\n" \
-		"jmp 18f\n" \
-		"9: movq (%%r8), %%rsi\n" \
-		"movq 8(%%r8), %%rcx\n" \
-		"addq $16, %%r8\n" \
-		"movl %%ecx, (%%rdi)\n" \
-		"addq $4, %%rdi\n" \
-		RSEQ_COPY_BYTES \
-		"18: cmpq %c[pieces] + 8(%[record]), %%r8\n" \
-		"jne 9b\n" \
+		RSEQ_COPY_PIECES("%%r8", "%c[pieces] + 8(%[record])") \
 		RSEQ_COMMIT("%[next]", "%[ring]") \
 		: [cpu] "+&S"(cpu), [head] "+&D"(head) \
 		: [area] "r"(area), [ring] "r"(claim.ring), [next] "r"(claim.next), \

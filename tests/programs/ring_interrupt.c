@@ -34,9 +34,12 @@ FURROW_EVENT(bare, words, FIELDS);
 FURROW_EVENT(bare, pieces, FIELDS, STRINGS);
 FURROW_EVENT(named, words, FIELDS);
 FURROW_EVENT(named, pieces, FIELDS, STRINGS);
+/* These two pass a filter first. */
+FURROW_EVENT(sifted, bare, FIELDS);
+FURROW_EVENT(sifted, named, FIELDS);
 
 enum {
-	KINDS = 4,
+	KINDS = 6,
 	MOST_EVENTS = 200 * KINDS,
 	MOST_OFFSETS = 1 << 14,
 	MOST_STEPS = 10000000,
@@ -66,6 +69,10 @@ static void write_event(uint32_t writer, uint32_t seq)
 	else if (seq % KINDS == 2)
 		FURROW_TRACE(bare, pieces, writer, seq, seal, end, end - 3, end - 5, end - 9,
 			     end - 40, letters);
+	else if (seq % KINDS == 3)
+		FURROW_TRACE(sifted, bare, writer, seq, seal);
+	else if (seq % KINDS == 4)
+		FURROW_TRACE(sifted, named, writer, seq, seal);
 	else
 		FURROW_TRACE(named, pieces, writer, seq, seal, end, end - 3, end - 5, end - 9,
 			     end - 40, letters);
