@@ -104,7 +104,7 @@ def test_destroy_says_how_many_bytes_no_snapshot_held(tracer, writer):
         assert said == [str(unsaved * record_size)] * bool(unsaved)
 
 
-def test_each_process_gets_a_trace_and_its_rings_go_once_drained(tracer, writer, write_path, reader):
+def test_a_process_gets_a_trace_and_its_rings_go_once_drained(tracer, writer, write_path, reader):
     tracer.start_session(channel=("--buffers-pid",))
     programs = [tracer.spawn(writer, "-w", index, "-n", 1000) for index in range(4)]
     assert [program.wait() for program in programs] == [0] * 4

@@ -194,7 +194,8 @@ static bool take_over(struct recorder *recorder, const struct recorder_options *
 	else
 		gate_close(recorder->gate);
 	recording->rotation.schedule = options->schedule;
-	recorder->adopted = recorder->sync_wanted = true;
+	recorder->adopted = true;
+	STORE(recorder->sync_wanted, true);
 	return true;
 }
 
