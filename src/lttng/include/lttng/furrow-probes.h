@@ -109,7 +109,7 @@ FURROW_INLINE_ void furrow_lttng_trim_(struct furrow_draft_ *furrow_draft)
  * offer names the probe by an alias, since the exported name may resolve to such a caller.
  */
 #define FURROW_LTTNG_PROBE_(provider, name, arguments, fields) \
-	int FURROW_LTTNG_NAME_(enabled, provider, name); \
+	FURROW_LTTNG_FLAG_ int FURROW_LTTNG_NAME_(enabled, provider, name); \
 	static void FURROW_LTTNG_NAME_(changed, provider, name)(struct furrow_event *); \
 	static struct furrow_event FURROW_LTTNG_NAME_(event, provider, name) = { \
 		0, FURROW_NULL_, #provider ":" #name, fields, \

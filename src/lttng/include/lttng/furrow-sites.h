@@ -90,7 +90,7 @@ FURROW_INLINE_ void furrow_lttng_leave_(struct furrow_lttng_visit_ *visit_)
 /* The stated alignment keeps the compiler from putting gaps between the sites. */
 #define FURROW_LTTNG_DYNAMIC_EVENT_(provider, name, arguments, ...) \
 	FURROW_LTTNG_DECLARE_EVENT_(provider, name, arguments, ~) \
-	__attribute__((weak)) int FURROW_LTTNG_NAME_(enabled, provider, name); \
+	__attribute__((weak)) FURROW_LTTNG_FLAG_ int FURROW_LTTNG_NAME_(enabled, provider, name); \
 	static struct furrow_lttng_site FURROW_LTTNG_NAME_(site, provider, name) \
 		__attribute__((section("furrow_lttng_sites"), aligned(sizeof(void *)), \
 			       FURROW_LTTNG_KEEP_)) = { \

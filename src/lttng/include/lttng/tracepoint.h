@@ -124,6 +124,9 @@ enum {
 			FURROW_LTTNG_CALL_(provider, name, __VA_ARGS__); \
 	} while (0)
 
+/* A caller and a provider may both define a flag. In this section, AddressSanitizer allows that. */
+#define FURROW_LTTNG_FLAG_ __attribute__((section("furrow_lttng_flags")))
+
 #define FURROW_LTTNG_NAME_(what, provider, name) FURROW_LTTNG_NAME_NOW_(what, provider, name)
 #define FURROW_LTTNG_NAME_NOW_(what, provider, name) furrow_lttng_##what##_##provider##___##name
 
