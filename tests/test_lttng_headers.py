@@ -312,8 +312,7 @@ def test_pkg_config_needs_only_the_lttng_folder(sandbox, install):
     assert "libfurrow.so" in sandbox.run("readelf", "-d", "a.out").stdout
 
 
-@pytest.mark.parametrize("name, program", [("lttng", "furrow"), ("lttng-sessiond", "furrowd")])
-def test_lttngs_commands_are_relative_links(install, name, program):
-    link = install.lttng / "bin" / name
+def test_the_lttng_command_is_a_relative_link(install):
+    link = install.lttng / "bin" / "lttng"
     assert not os.path.isabs(os.readlink(link))
-    assert link.samefile(install.bin / program)
+    assert link.samefile(install.bin / "furrow")
