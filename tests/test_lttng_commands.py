@@ -1,6 +1,7 @@
 """The `lttng` program, beside Debian's, and `furrow lttng-env`."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -11,6 +12,7 @@ import pytest
 
 from support import wait_until
 
+# Each `save` names a folder: LTTng's default is in the account's real home.
 SESSIONS = """
 start
 status
@@ -78,11 +80,11 @@ snapshot del-output 1 -s c
 snapshot record -s c
 rotate c
 stop c
-save d
-save d
+save d -o HOME/saved
+save d -o HOME/saved
 save -f -o HOME/saved
 destroy d
-load d
+load d -i HOME/saved
 add-trigger --name t --condition event-rule-matches -t user --action notify
 add-trigger --name t --condition event-rule-matches -t user -n x --action notify
 remove-trigger zz
@@ -98,7 +100,7 @@ destroy zz
 list zz
 clear zz
 rotate zz
-save zz
+save zz -o HOME/saved
 enable-event -u x,y -s zz
 enable-event -u -a -s zz
 enable-channel -u x -s zz
@@ -119,6 +121,8 @@ enable-event -l lg
 disable-event -p lg
 disable-event -j -a
 list -p
+--mi xml enable-event -p other
+--mi xml enable-event -l other
 """
 
 MACHINE = """
@@ -159,7 +163,7 @@ snapshot add-output -n nm -m 100M HOME/x
 snapshot record
 stop
 set-session a
-save a
+save a -o HOME/saved
 list
 destroy a
 add-trigger --name t --condition event-rule-matches -t user -n a* -x ab -l INFO.. -f a>1 \
@@ -169,7 +173,7 @@ list-triggers
 remove-trigger t
 list -u
 destroy -a
-load a
+load a -i HOME/saved
 """
 
 # What LTTng prints, or not, depending on how long it has to wait.
@@ -228,6 +232,16 @@ def test_a_script_sees_lttngs_statuses_and_lines(debian_lttng, tracer, script):
         if found != expected:
             differences.append(f"{line}\n  {expected}\n  {found} {said}")
     assert not differences, "\n".join(differences)
+
+
+def test_a_missing_daemon_gives_lttngs_statuses(make_sandbox):
+    boxes = make_sandbox(debian=True), make_sandbox()
+    if not shutil.which("lttng", path=os.defpath):
+        pytest.skip("needs Debian's lttng-tools")
+    for line in ("list", "start x", "destroy x", "destroy -a", "create x", "start", "status",
+                 "enable-event -u x -s x", "--bogus"):
+        theirs, ours = (lttng(box, line, status=None) for box in boxes)
+        assert (ours.returncode, ours.stdout) == (theirs.returncode, theirs.stdout), line
 
 
 def test_the_machine_interface_is_lttngs(debian_lttng, tracer):

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "cli/domain.h"
 #include "cli/terminal.h"
 
 static const struct cause {
@@ -314,7 +315,7 @@ static void show_user_space(const json_t *summary, const char *only_channel)
 			show_channel(channel);
 }
 
-void summary_show(const json_t *summary, const struct domain *only_domain, const char *only_channel)
+void summary_show(const json_t *summary, const char *only_channel)
 {
 	const json_t *channels = json_object_get(summary, "channels");
 
@@ -322,9 +323,8 @@ void summary_show(const json_t *summary, const struct domain *only_domain, const
 	if (!json_array_size(channels))
 		return;
 	say_blank_line();
-	if (!only_domain || !domain_is_agent(only_domain))
-		show_user_space(summary, only_channel);
+	show_user_space(summary, only_channel);
 	for (const struct domain *domain = domains + 1; domain->name && !only_channel; domain++)
-		if ((!only_domain || only_domain == domain) && domain_is_used(domain, summary))
+		if (domain_is_used(domain, summary))
 			show_agent(domain, channels);
 }

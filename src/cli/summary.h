@@ -1,7 +1,7 @@
 /* Says in words what the daemon's `summary` of a session holds. */
 #pragma once
 
-#include "cli/domain.h"
+#include "control/client.h"
 
 struct summary_text {
 	char text[96];
@@ -27,6 +27,5 @@ void summary_show_snapshot_output(const char *prefix, const json_t *output);
 /* Where the chunk is that a reply to `rotate` or `destroy` names, if it names one. */
 void summary_show_chunk(const json_t *reply);
 
-/* The heading, and every domain and channel or only the ones given. */
-void summary_show(const json_t *summary, const struct domain *only_domain,
-		  const char *only_channel);
+/* The heading, and every domain and channel or only the channel named. */
+void summary_show(const json_t *summary, const char *only_channel);

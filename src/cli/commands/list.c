@@ -170,8 +170,7 @@ static void show(const struct call *call, const json_t *result)
 	else if (call->values[DOMAIN])
 		show_domains(json_object_get(result, "summary"));
 	else
-		summary_show(json_object_get(result, "summary"), domain_chosen(call),
-			     option_text(call, CHANNEL));
+		summary_show(json_object_get(result, "summary"), option_text(call, CHANNEL));
 }
 
 const struct command list_command = {

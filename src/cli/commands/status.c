@@ -9,7 +9,7 @@ static bool run(struct call *call, struct error *error)
 static void show(const struct call *call, const json_t *result)
 {
 	(void)call;
-	summary_show(json_object_get(result, "summary"), NULL, NULL);
+	summary_show(json_object_get(result, "summary"), NULL);
 }
 
 const struct command status_command = {

@@ -172,7 +172,6 @@ static void add_domain(xmlNode *parent, const struct domain *domain, const json_
 static void add_description(xmlNode *sessions, const json_t *summary)
 {
 	const json_t *rotation = json_object_get(summary, "rotation");
-	const struct domain *only = domain_chosen(outcome.call);
 	xmlNode *session = mi_session(sessions, summary);
 
 	if (member_number(rotation, "timer"))
@@ -184,10 +183,9 @@ static void add_description(xmlNode *sessions, const json_t *summary)
 
 	xmlNode *list = xml_open(session, "domains");
 	for (const struct domain *domain = domains; domain->name; domain++)
-		if ((!only || only == domain) &&
-		    (domain_is_agent(domain)
-			     ? domain_is_used(domain, summary)
-			     : json_array_size(json_object_get(summary, "channels")) > 0))
+		if (domain_is_agent(domain)
+			    ? domain_is_used(domain, summary)
+			    : json_array_size(json_object_get(summary, "channels")) > 0)
 			add_domain(list, domain, summary);
 }
 

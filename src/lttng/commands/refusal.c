@@ -100,7 +100,7 @@ static int status_of(const struct call *call, const struct error *error)
 		return STATUS_UNDEFINED;
 	if (is(error, "no-context"))
 		return STATUS_FATAL;
-	if (!cause)
+	if (!cause || (command == &destroy_command && is(error, CONTROL_NO_DAEMON)))
 		return STATUS_ERROR;
 	if (command == &disable_channel_command || command == &add_context_command ||
 	    is(error, "channel-exists"))
