@@ -84,7 +84,8 @@ save d -o HOME/saved
 save d -o HOME/saved
 save -f -o HOME/saved
 destroy d
-load d -i HOME/saved
+load d -i HOME/saved/d.lttng
+load zz -i HOME/saved
 add-trigger --name t --condition event-rule-matches -t user --action notify
 add-trigger --name t --condition event-rule-matches -t user -n x --action notify
 remove-trigger zz
@@ -163,7 +164,6 @@ snapshot add-output -n nm -m 100M HOME/x
 snapshot record
 stop
 set-session a
-save a -o HOME/saved
 list
 destroy a
 add-trigger --name t --condition event-rule-matches -t user -n a* -x ab -l INFO.. -f a>1 \
@@ -173,7 +173,10 @@ list-triggers
 remove-trigger t
 list -u
 destroy -a
-load a -i HOME/saved
+create e -o HOME/e
+save e -o HOME/saved
+destroy
+load e -i HOME/saved/e.lttng
 """
 
 # What LTTng prints, or not, depending on how long it has to wait.

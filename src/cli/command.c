@@ -56,7 +56,7 @@ enum delivery command_delivery(const struct command *command)
 
 bool command_is_offered(const struct command *command)
 {
-	return !face.offers || face.offers(command);
+	return command->run && (!face.offers || face.offers(command));
 }
 
 const struct command *command_find(const char *name, struct error *error)

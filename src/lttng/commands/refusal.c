@@ -15,7 +15,7 @@ static const struct cause {
 	const char *words;
 } causes[] = {
 	{ CONTROL_NO_DAEMON, NULL, 19, "No session daemon is available" },
-	{ "no-session", &load_command, 23, NULL },
+	{ "no-session", &load_command, 1, "Session file not found" },
 	{ "no-session", NULL, 23, "Session name not found" },
 	{ "no-memory", NULL, 26, NULL },
 	{ "session-exists", NULL, 28, "Session name already exists" },
@@ -295,7 +295,9 @@ void refusal_report(struct call *call, const struct error *error)
 	word_command(call, json_array_get(outcome.steps, json_array_size(outcome.steps) - 1),
 		     &line);
 	tell(&line);
-	if (mistake || is(error, "filter") || (is(error, ERROR_SYNTAX) && call->command))
+	if (mistake || is(error, "filter") ||
+	    (call->command == &load_command && is(error, "no-session")) ||
+	    (is(error, ERROR_SYNTAX) && call->command))
 		tell(error);
 	conclude(call, mistake ? mistake->status : status_of(call, error));
 }
