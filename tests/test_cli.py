@@ -66,7 +66,8 @@ def test_every_command_has_help_with_an_example_that_parses(sandbox, commands):
 
 def test_names_are_listed_for_completion(sandbox):
     assert sandbox.furrow("stop", "--list-options").stdout.split() == [
-        "--no-wait", "-n", "--all", "-a", "--glob", "-g", "--json", "--list-options", "--help", "-h"]
+        "--no-wait", "-n", "--all", "-a", "--glob", "-g", "--json", "--list-options",
+        "--help", "-h"]
     assert sandbox.furrow("snapshot", "--list-commands").stdout.split() == [
         "record", "add-output", "del-output", "list-output"]
 

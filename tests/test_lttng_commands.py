@@ -84,7 +84,11 @@ save d -o HOME/saved
 save d -o HOME/saved
 save -f -o HOME/saved
 destroy d
-load d -i HOME/saved/d.lttng
+create e -o HOME/e
+save e -o HOME/saved
+destroy
+load e -i HOME/saved/e.lttng
+start
 load zz -i HOME/saved
 add-trigger --name t --condition event-rule-matches -t user --action notify
 add-trigger --name t --condition event-rule-matches -t user -n x --action notify
