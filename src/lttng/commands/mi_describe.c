@@ -201,7 +201,7 @@ static void add_fields(xmlNode *event, const json_t *fields)
 
 		xml_text(node, "name", member_text(field, "name"));
 		xml_upper(node, "type",
-			  strcmp(type, "array") && strcmp(type, "sequence") ? type : "other");
+			  !strcmp(type, "array") || !strcmp(type, "sequence") ? "other" : type);
 		xml_number(node, "nowrite", member_flag(field, "hidden"));
 	}
 }
