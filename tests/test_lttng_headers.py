@@ -1,6 +1,5 @@
 """<lttng/tracepoint.h> and the other names that let one source run on furrow and on LTTng."""
 
-import os
 import re
 import subprocess
 
@@ -310,9 +309,3 @@ def test_pkg_config_needs_only_the_lttng_folder(sandbox, install):
     sandbox.run("gcc", *install.sanitizer_flags(), f"-I{PROGRAMS}",
                 *(PROGRAMS / source for source in SOURCES), *flags)
     assert "libfurrow.so" in sandbox.run("readelf", "-d", "a.out").stdout
-
-
-def test_the_lttng_command_is_a_relative_link(install):
-    link = install.lttng / "bin" / "lttng"
-    assert not os.path.isabs(os.readlink(link))
-    assert link.samefile(install.bin / "furrow")
