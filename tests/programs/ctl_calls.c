@@ -58,6 +58,17 @@ static int enable(struct lttng_handle *handle, const char *name, const char *cha
 	return status;
 }
 
+/* Listing such a rule ends Debian's daemon, so only furrow is asked to. */
+static int enable_all_but_two(struct lttng_handle *handle)
+{
+	char first[LTTNG_SYMBOL_NAME_LEN] = "ctl:filtered",
+	     second[LTTNG_SYMBOL_NAME_LEN] = "ctl:w*";
+	char *exclusions[] = { first, second };
+	struct lttng_event all = { .name = "ctl:*", .loglevel = -1 };
+
+	return lttng_enable_event_with_exclusions(handle, &all, NULL, NULL, 2, exclusions);
+}
+
 static int add_context(struct lttng_handle *handle, enum lttng_event_context_type type,
 		       const char *channel)
 {
@@ -159,8 +170,6 @@ static void configure(struct lttng_handle *handle)
 	struct lttng_event warnings = { .name = "ctl:*",
 					.loglevel_type = LTTNG_EVENT_LOGLEVEL_RANGE,
 					.loglevel = LTTNG_LOGLEVEL_WARNING };
-	char first[LTTNG_SYMBOL_NAME_LEN] = "ctl:x", second[LTTNG_SYMBOL_NAME_LEN] = "ctl:y*";
-	char *exclusions[] = { first, second };
 
 	show_channel(channel);
 	snprintf(channel->name, sizeof(channel->name), "ros2");
@@ -181,7 +190,7 @@ static void configure(struct lttng_handle *handle)
 	SHOW(enable(handle, "ctl:plain", "ros2", NULL));
 	SHOW(enable(handle, "ctl:filtered", "ros2", "number >"));
 	SHOW(enable(handle, "ctl:filtered", "ros2", "number > 4"));
-	SHOW(lttng_enable_event_with_exclusions(handle, &warnings, "ros2", NULL, 2, exclusions));
+	SHOW(lttng_enable_event(handle, &warnings, "ros2"));
 	SHOW(lttng_disable_event(handle, "ctl:missing", "ros2"));
 	SHOW(lttng_disable_event(handle, "ctl:plain", "missing"));
 	SHOW(add_context(handle, LTTNG_EVENT_CONTEXT_PROCNAME, "ros2"));
@@ -223,7 +232,6 @@ static void record(void)
 	SHOW(lttng_regenerate_statedump("one"));
 	SHOW(lttng_start_tracing("one"));
 	SHOW(lttng_start_tracing("one"));
-	SHOW(lttng_data_pending("one"));
 	emit(0, 3);
 	clear("one");
 	emit(3, 6);
@@ -270,7 +278,7 @@ static void take_snapshot(void)
 	struct lttng_snapshot_output *output = lttng_snapshot_output_create();
 
 	SHOW(lttng_create_session_snapshot("two", NULL));
-	SHOW(enable(handle, "ctl:plain", NULL, NULL));
+	SHOW(enable_all_but_two(handle));
 	SHOW(lttng_snapshot_output_get_maxsize(output));
 	SHOW(lttng_snapshot_output_set_name("shot", output));
 	SHOW(lttng_snapshot_output_set_size(0, output));
@@ -311,14 +319,40 @@ static void use_descriptor(void)
 	SHOW(enable(handle, "ctl:plain", NULL, NULL));
 	SHOW(lttng_list_domains(name, &domains));
 	printf("domain %d %d\n", domains->type, domains->buf_type);
-	SHOW(lttng_destroy_session_ext(name, &outcome));
-	SHOW(lttng_destruction_handle_wait_for_completion(outcome, -1));
-	SHOW(lttng_destruction_handle_get_result(outcome, &result));
-	SHOW(result);
+	for (int attempt = 0; attempt < 2; attempt++) {
+		SHOW(lttng_destroy_session_ext(name, &outcome));
+		SHOW(lttng_destruction_handle_wait_for_completion(outcome, -1));
+		SHOW(lttng_destruction_handle_get_result(outcome, &result));
+		SHOW(result);
+		lttng_destruction_handle_destroy(outcome);
+	}
 	free(domains);
-	lttng_destruction_handle_destroy(outcome);
 	lttng_destroy_handle(handle);
 	lttng_session_descriptor_destroy(descriptor);
+}
+
+static void use_logging(void)
+{
+	struct lttng_domain python = { .type = LTTNG_DOMAIN_PYTHON,
+				       .buf_type = LTTNG_BUFFER_PER_UID },
+			    *domains = NULL;
+	struct lttng_handle *handle = lttng_create_handle("five", &python);
+	struct lttng_event errors = { .name = "shop",
+				      .loglevel_type = LTTNG_EVENT_LOGLEVEL_RANGE,
+				      .loglevel = LTTNG_LOGLEVEL_PYTHON_ERROR };
+	struct lttng_event *rules = NULL;
+
+	SHOW(lttng_create_session("five", NULL));
+	SHOW(lttng_enable_event(handle, &errors, NULL));
+	SHOW(lttng_disable_event(handle, "shop", NULL));
+	SHOW(lttng_list_events(handle, "", &rules));
+	printf("rule %s %d %d\n", rules->name, rules->enabled, rules->loglevel);
+	SHOW(lttng_list_domains("five", &domains));
+	SHOW(domains[1].type);
+	SHOW(lttng_destroy_session("five"));
+	free(rules);
+	free(domains);
+	lttng_destroy_handle(handle);
 }
 
 static void use_kernel(void)
@@ -374,6 +408,10 @@ static void try_refusals(void)
 	SHOW(lttng_start_tracing(NULL));
 	SHOW(lttng_destroy_session(NULL));
 	SHOW(lttng_add_context(handle, &counter, NULL, NULL));
+	SHOW(lttng_start_tracing("kept"));
+	SHOW(lttng_data_pending("kept"));
+	SHOW(enable_all_but_two(handle));
+	show_rules(handle, "channel0");
 	lttng_destroy_handle(handle);
 }
 
@@ -407,6 +445,7 @@ int main(int argc, char **argv)
 	if (argc != 3)
 		return 2;
 	folder = argv[2];
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	SHOW(lttng_session_daemon_alive());
 	if (!strcmp(argv[1], "absent")) {
 		puts(lttng_strerror(lttng_create_session("one", NULL)));
@@ -420,6 +459,7 @@ int main(int argc, char **argv)
 		show_offered();
 		take_snapshot();
 		use_descriptor();
+		use_logging();
 		use_kernel();
 	}
 	return 0;

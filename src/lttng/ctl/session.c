@@ -166,11 +166,13 @@ enum lttng_error_code lttng_destroy_session_ext(const char *name,
 {
 	AUTO_FREE struct lttng_destruction_handle *outcome = malloc(sizeof(*outcome));
 
+	if (!name)
+		return LTTNG_ERR_INVALID;
 	if (!outcome)
 		return LTTNG_ERR_NOMEM;
 	outcome->result = -lttng_destroy_session(name) ?: LTTNG_OK;
-	if (!handle ||
-	    (outcome->result != LTTNG_OK && outcome->result != LTTNG_ERR_BUFFER_FLUSH_FAILED))
+	/* As in LTTng, whatever the daemon answers is in the handle. */
+	if (!handle || outcome->result == LTTNG_ERR_NO_SESSIOND)
 		return outcome->result;
 	*handle = TAKE(outcome, NULL);
 	return LTTNG_OK;

@@ -104,7 +104,8 @@ enum lttng_error_code lttng_clear_session(const char *session_name,
 	if (!outcome)
 		return LTTNG_ERR_NOMEM;
 	outcome->result = -ask(NULL, "clear", session_name, "{}") ?: LTTNG_OK;
-	if (!handle || outcome->result != LTTNG_OK)
+	/* As in LTTng, whatever the daemon answers is in the handle. */
+	if (!handle || outcome->result == LTTNG_ERR_NO_SESSIOND)
 		return outcome->result;
 	*handle = TAKE(outcome, NULL);
 	return LTTNG_OK;
