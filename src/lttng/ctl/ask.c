@@ -35,10 +35,13 @@ int ask(json_t **reply, const char *command, const char *session, const char *fo
 int ask_description(json_t **description, const char *session)
 {
 	AUTO_JSON json_t *reply = NULL;
-	const int status = session ? ask(&reply, "list", NULL, "{}") : -LTTNG_ERR_INVALID;
 	json_t *each;
 	size_t i;
 
+	if (!session)
+		return -LTTNG_ERR_INVALID;
+
+	const int status = ask(&reply, "list", NULL, "{}");
 	json_array_foreach(json_object_get(reply, "sessions"), i, each)
 		if (!strcmp(member_text(each, "name"), session)) {
 			*description = json_incref(each);
