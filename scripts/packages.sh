@@ -4,11 +4,10 @@
 
 build_packages=(gcc libc6-dev meson ninja-build pkgconf libjansson-dev libuv1-dev libxml2-dev)
 demo_packages=("${build_packages[@]}" babeltrace2)
-test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake g++ gdb libc6-dbg libcmocka-dev
-	default-jdk-headless liblog4j1.2-java liblttng-ctl-dev liblttng-ust-agent-java make
-	python3-lttngust spin liblttng-ust-dev libxml2-utils lttng-tools mount python3-pytest python3-pytest-timeout
-	python3-pytest-xdist strace
-	util-linux valgrind)
+test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake default-jdk-headless g++ gdb
+	libc6-dbg libclang-rt-dev libcmocka-dev liblog4j1.2-java liblttng-ctl-dev
+	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lttng-tools make mount python3-lttngust
+	python3-pytest python3-pytest-timeout python3-pytest-xdist spin strace util-linux valgrind)
 lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
 
 as_root() {
