@@ -35,7 +35,7 @@ class Tracer:
 
 
 def build_tracers(prefix: Path, directory: Path) -> list[Tracer]:
-    """The system's LTTng first, and then furrow with each API, LTTng's binary, and each write path."""
+    """The system's LTTng, then furrow with each API and LTTng's binary, on each write path."""
     def build(name: str, package: str, search: str, *flags: str) -> Path:
         found = run("pkg-config", "--cflags", "--libs", package,
                     env={"PATH": os.defpath, "PKG_CONFIG_PATH": search})

@@ -129,6 +129,10 @@ def test_a_child_that_dies_inside_a_probe_stops_nothing(tracer, stock):
     assert trace.values("number") == [0, 1, 2] and parent == again != child
 
 
+def test_the_executables_last_destructor_is_recorded(tracer, stock):
+    assert record(tracer, stock(*SCENES), "late").values("number") == [9]
+
+
 def test_threads_may_outnumber_the_first_blocks(tracer, stock):
     assert len(record(tracer, stock(*SCENES, flags=LGPL), "threads").events) == 600
 

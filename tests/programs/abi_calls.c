@@ -185,6 +185,19 @@ static void prompted(void)
 	}
 }
 
+static bool late;
+
+static void ask_for_late_tick(void)
+{
+	late = true;
+}
+
+static __attribute__((destructor(101))) void after_the_provider(void)
+{
+	if (late)
+		tracepoint(abi, tick, 9);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -194,7 +207,7 @@ int main(int argc, char **argv)
 		{ "oddities", oddities }, { "interrupted", interrupted },
 		{ "forked", forked },	  { "large", large },
 		{ "reloaded", reloaded }, { "threads", many_threads },
-		{ "prompted", prompted },
+		{ "prompted", prompted }, { "late", ask_for_late_tick },
 	};
 
 	argument = argv[argc - 1];

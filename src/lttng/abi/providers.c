@@ -1,8 +1,10 @@
 /* Registers the events of a provider with libfurrow, and their probes with the call sites. */
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "lttng/abi/debug.h"
 #include "lttng/abi/event.h"
+#include "lttng/abi/executable.h"
 
 /* One mapping, which libfurrow sees go: the events, their table, and their descriptions. */
 struct provider {
@@ -10,11 +12,15 @@ struct provider {
 	size_t size;
 	size_t count;
 	struct furrow_event **table;
+	/* Only for a provider in the executable. */
+	const struct ust_provider *lasting;
+	struct provider *next;
 	_Alignas(8) struct event events[];
 };
 
 /* A provider aborts its program unless it gets something. */
 static struct provider left_out;
+static struct provider *_Atomic lasting_providers;
 
 static void changed(struct furrow_event *core)
 {
@@ -38,8 +44,8 @@ static struct provider *make_provider(const struct ust_provider *theirs)
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (provider == MAP_FAILED)
 		return NULL;
-	*provider =
-		(struct provider){ theirs->name, size, count, (void *)&provider->events[count] };
+	*provider = (struct provider){ theirs->name, size, count,
+				       .table = (void *)&provider->events[count] };
 
 	char *extra = (char *)provider + head_size;
 	for (size_t i = 0; i < count; i++) {
@@ -71,11 +77,20 @@ FURROW_EXPORT struct provider *lttng_ust_probe_register(const struct ust_provide
 		return &left_out;
 	}
 
+	LIST_FOR_EACH(known, atomic_load(&lasting_providers) + 0)
+		if (known->lasting == theirs)
+			return known;
+
 	struct provider *provider = make_provider(theirs);
 	errno = saved;
 	if (!provider) {
 		complain("the provider %s is not traced: out of memory", theirs->name);
 		return &left_out;
+	}
+	if (is_in_executable(theirs)) {
+		provider->lasting = theirs;
+		while (!atomic_compare_exchange_weak(&lasting_providers, &provider->next, provider))
+			;
 	}
 	for (size_t i = 0; i < provider->count; i++)
 		furrow_lttng_attach(&provider->events[i].probe);
@@ -89,7 +104,7 @@ FURROW_EXPORT struct provider *lttng_ust_probe_register(const struct ust_provide
 
 FURROW_EXPORT void lttng_ust_probe_unregister(struct provider *provider)
 {
-	if (!provider || provider == &left_out)
+	if (!provider || provider == &left_out || provider->lasting)
 		return;
 	debug("provider %s is unloaded", provider->name);
 	furrow_unregister(provider->table);

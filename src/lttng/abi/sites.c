@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lttng/abi/debug.h"
+#include "lttng/abi/executable.h"
 #include "lttng/abi/lock.h"
 #include "lttng/abi/readers.h"
 #include "tracer/heap.h"
@@ -27,6 +28,7 @@ struct site {
 struct module {
 	struct module *next;
 	struct ust_tracepoint *const *key;
+	bool stays;
 	size_t count;
 	struct site sites[];
 };
@@ -178,6 +180,7 @@ bool furrow_lttng_settle(void)
 
 int lttng_ust_tracepoint_module_register(struct ust_tracepoint *const *tracepoints, int count)
 {
+	const bool stays = is_in_executable(tracepoints);
 	HOLD(lock);
 	struct module *module =
 		heap_alloc(sizeof(*module) + (size_t)LARGER(count, 0) * sizeof(module->sites[0]));
@@ -187,6 +190,7 @@ int lttng_ust_tracepoint_module_register(struct ust_tracepoint *const *tracepoin
 		return -ENOMEM;
 	}
 	module->key = tracepoints;
+	module->stays = stays;
 	for (int i = 0; i < count; i++) {
 		if (!tracepoints[i])
 			continue;
@@ -227,7 +231,7 @@ static bool remove_module(struct ust_tracepoint *const *key)
 
 	while (module && module->key != key)
 		module = module->next;
-	if (!module)
+	if (!module || module->stays)
 		return false;
 	UNLINK(modules, module);
 	for (size_t i = 0; i < module->count; i++)
