@@ -139,6 +139,8 @@ def test_threads_may_outnumber_the_first_blocks(tracer, stock):
 
 def test_an_event_is_recorded_or_counted_and_never_allocates(sandbox, stock):
     program = stock(*SCENES, flags=["-DABI_LONG_DOUBLE"])
+    # Behind another malloc, the leak checker does not recognise the dynamic linker's blocks.
+    sandbox.env["ASAN_OPTIONS"] += ":detect_leaks=0"
     result = sandbox.furrow("record", "-o", sandbox.output, "--malloc", program, "large")
     assert " 2 lost" in result.stderr
     events = read_trace(sandbox.output).events

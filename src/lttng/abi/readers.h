@@ -16,7 +16,7 @@
 #define READER_DEPTH (READER_PHASE - 1)
 
 struct reader {
-	_Alignas(64) _Atomic unsigned long counter;
+	_Alignas(128) _Atomic unsigned long counter;
 	_Atomic int32_t owner; /* A thread id, or zero if the block is free. */
 	_Atomic bool stuck;    /* It outlasted a wait, and is not waited for again. */
 	/* See scratch.h. The memory passes on to the block's next owner. */
