@@ -2,9 +2,13 @@
  * usage: abi_blobs MAJOR. A provider as LTTng-UST 2.16 lays it out, with a blob of each kind, put
  * together from the headers of 2.13.
  */
-#include <lttng/tracepoint.h>
+#include <lttng/tracepoint-types.h>
 #include <lttng/ust-events.h>
 #include <lttng/ust-ringbuffer-context.h>
+#include <stdlib.h>
+
+int lttng_ust_tracepoint_module_register(struct lttng_ust_tracepoint *const *sites, int count);
+int lttng_ust_tracepoint_module_unregister(struct lttng_ust_tracepoint *const *sites);
 
 struct blob_type {
 	int kind;

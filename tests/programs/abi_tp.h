@@ -16,6 +16,7 @@ typedef const char *(*abi_text_maker)(int);
 #endif
 
 /* clang-format off */
+/* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): probes are found at run time. */
 
 TRACEPOINT_EVENT(abi, tick, TP_ARGS(int, number), TP_FIELDS(ctf_integer(int, number, number)))
 
@@ -39,6 +40,7 @@ TRACEPOINT_EVENT(abi, large, TP_ARGS(const void *, words, size_t, count), TP_FIE
 TRACEPOINT_EVENT(abi, precise, TP_ARGS(int, n), TP_FIELDS(ctf_float(long double, n, n)))
 #endif
 
+/* NOLINTEND(clang-analyzer-core.CallAndMessage) */
 /* clang-format on */
 
 #endif
