@@ -59,7 +59,7 @@ static bool view(char *viewer, char *trace)
 
 int main(int argc, char **argv)
 {
-	char *output = NULL, *viewer = "babeltrace2", temporary[PATH_MAX];
+	char *output = NULL, *viewer = NULL, temporary[PATH_MAX];
 	bool verbose = false;
 
 	for (int key; (key = getopt_long(argc, argv, "x:e:vVh", options, NULL)) != -1;) {
@@ -84,7 +84,8 @@ int main(int argc, char **argv)
 	if (!mkdtemp(temporary))
 		err(1, "cannot make %s", temporary);
 
-	const bool shown = extract(argv[optind], temporary, verbose) && view(viewer, temporary);
+	const bool shown = extract(argv[optind], temporary, verbose) &&
+			   view(viewer ?: "babeltrace2", temporary);
 	os_remove_tree(AT_FDCWD, temporary);
 	return !shown;
 }
