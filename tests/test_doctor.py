@@ -220,8 +220,11 @@ def test_it_agrees_with_the_loader_on_whether_libfurrow_is_found(sandbox, instal
 
 def test_it_tells_the_kinds_of_program_without_furrows_tracepoints_apart(sandbox, build):
     assert "not linked" in doctor(sandbox, build(WAITER, package=None), status=1)["tracer"]
-    assert "not linked" in doctor(sandbox, "furrow", status=1)["tracer"]
+    assert "not linked" in doctor(sandbox, "env", status=1)["tracer"]
     assert "real LTTng" in doctor(sandbox, build(WAITER, **REAL_LTTNG), status=1)["tracer"]
+    sandbox.env["LD_LIBRARY_PATH"] = str(sandbox.install.lttng / "lib")
+    assert "it gets furrow's" in doctor(sandbox, build(WAITER, **REAL_LTTNG), status=0)["tracer"]
+    del sandbox.env["LD_LIBRARY_PATH"]
     profiled = build(WAITER, package=None, flags=["-finstrument-functions"])
     assert "--functions" in doctor(sandbox, profiled, status=0)["functions"]
     sandbox.run("gcc", "-static", WAITER, "-o", "alone")

@@ -182,7 +182,7 @@ def test_the_command_inherits_what_furrow_did(sandbox):
         for probe in (["grep", "^Sig[BI]", "/proc/self/status"], ["ls", "/proc/self/fd"], ["env"]):
             direct = sandbox.run(*probe, **options).stdout
             recorded = sandbox.furrow("record", *probe, **options).stdout
-            assert re.sub("FURROW_RECORD=.*\n", "", recorded) == direct
+            assert re.sub("(FURROW_RECORD|LD_LIBRARY_PATH)=.*\n", "", recorded) == direct
 
 
 @pytest.mark.parametrize("own_group", [False, True])

@@ -110,13 +110,6 @@ static bool start_daemon(const char *rundir, struct error *error)
 	       daemon_fail_to_start(log, status, error);
 }
 
-static bool prefers_system_daemon(void)
-{
-	const char *chosen = secure_getenv("FURROW_RUNDIR");
-
-	return geteuid() != 0 && !(chosen && *chosen);
-}
-
 static bool note_entry(void *found, const char *name)
 {
 	(void)name;
@@ -142,16 +135,9 @@ bool daemon_connect(struct control *control, enum daemon_start start, struct err
 
 	if (!platform_check(error) || !rundir_path(rundir, error))
 		return false;
-	if (prefers_system_daemon()) {
-		if (control_connect(control, RUNDIR_SYSTEM, error))
-			return true;
-		/* A frozen daemon still has this user's sessions; another would hide them. */
-		if (!strcmp(error->code, "timeout"))
-			return false;
-	}
 
 	/* Another daemon may not listen yet, or may be ending; so try both steps again. */
-	for (unsigned attempt = 0; !control_connect(control, rundir, error); attempt++) {
+	for (unsigned attempt = 0; !control_connect_chosen(control, error); attempt++) {
 		if (strcmp(error->code, CONTROL_NO_DAEMON) != 0 || start == START_NEVER ||
 		    (start == START_TO_ADOPT && !has_orphans(rundir)))
 			return false;

@@ -69,7 +69,7 @@ void furrow_log_emit(struct furrow_event *event, const char *file, int line, con
 	const size_t size = (size_t)length + 1;
 
 	/* Not malloc: the caller may be an allocator, or a signal handler that interrupted one. */
-	if (length >= SHORT_MESSAGE && length < HUGE_MESSAGE)
+	if (length >= SHORT_MESSAGE)
 		mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 			      0);
 
@@ -78,8 +78,12 @@ void furrow_log_emit(struct furrow_event *event, const char *file, int line, con
 	} else if (length < SHORT_MESSAGE) {
 		pieces[0] = piece_of(text);
 	} else if (mapped == MAP_FAILED) {
-		/* Counted as lost, by its size alone. */
-		pieces[0] = (struct furrow_piece){ text, HUGE_MESSAGE };
+		furrow_drop(event);
+		errno = saved;
+		return;
+	} else if (length >= HUGE_MESSAGE) {
+		/* Counted as lost, by its size alone. A filter reads zeros. */
+		pieces[0] = (struct furrow_piece){ mapped, size - 1 };
 	} else {
 		errno = saved; /* For "%m". */
 		va_start(arguments, format);

@@ -3,6 +3,7 @@
 
 #include "config.h"
 
-#define ADVICE_REBUILD "build it again with PKG_CONFIG_PATH=" LIBDIR "/furrow/lttng/lib/pkgconfig"
+#define OUR_LTTNG "/furrow/lttng/lib/liblttng-ust.so"
+#define ADVICE_SWITCH "run it under 'furrow record', or after 'eval \"$(furrow lttng-env)\"'"
 #define ADVICE_INSTRUMENT "add tracepoints and link it with 'pkg-config --libs furrow'"
 #define ADVICE_HELPERS ADVICE_INSTRUMENT ", or run it under 'furrow record --malloc' or '--locks'"

@@ -100,11 +100,13 @@ static void check_tracer(struct exam *exam, const struct library *program, bool 
 
 	if (furrow)
 		report_furrow(exam, furrow);
-	if (lttng) {
-		exam_find(
-			exam, "tracer", furrow ? VERDICT_NOTE : VERDICT_FAIL,
-			"it uses the real LTTng (liblttng-ust), whose events furrow does not get");
-		exam_advise(exam, ADVICE_REBUILD);
+	if (lttng && lttng->path && strstr(lttng->path, OUR_LTTNG)) {
+		exam_find(exam, "tracer", VERDICT_OK, "it gets furrow's liblttng-ust (%s)",
+			  lttng->path);
+	} else if (lttng) {
+		exam_find(exam, "tracer", furrow ? VERDICT_NOTE : VERDICT_FAIL,
+			  "as things are it uses the real LTTng (liblttng-ust), not furrow's");
+		exam_advise(exam, ADVICE_SWITCH);
 	}
 	if (instrumented)
 		exam_find(

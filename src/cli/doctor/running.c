@@ -87,11 +87,11 @@ static bool check_tracer(struct exam *exam, const struct patient *patient)
 		furrow = rundir_of(path, rundir, &removed);
 	if (furrow)
 		exam_find(exam, "tracer", VERDICT_OK, "libfurrow is loaded");
-	if (patient_maps(patient, "/liblttng-ust.so")) {
+	if (patient_maps(patient, "/liblttng-ust.so") && !patient_maps(patient, OUR_LTTNG)) {
 		exam_find(exam, "tracer", furrow ? VERDICT_NOTE : VERDICT_FAIL,
 			  "it has loaded the real LTTng (liblttng-ust), whose events furrow does "
 			  "not get");
-		exam_advise(exam, ADVICE_REBUILD);
+		exam_advise(exam, ADVICE_SWITCH);
 	} else if (!furrow) {
 		exam_find(exam, "tracer", VERDICT_FAIL,
 			  "it has not loaded libfurrow: it is not instrumented, and no helper is "

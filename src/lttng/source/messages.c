@@ -103,7 +103,7 @@ __attribute__((format(printf, 3, 0))) static void print(unsigned event, const st
 	char *mapped = MAP_FAILED;
 
 	/* Not malloc: the caller may be an allocator, or a signal handler that interrupted one. */
-	if (length >= SHORT_MESSAGE && length < HUGE_MESSAGE)
+	if (length >= SHORT_MESSAGE)
 		mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 			      0);
 
@@ -112,10 +112,12 @@ __attribute__((format(printf, 3, 0))) static void print(unsigned event, const st
 	} else if (length < SHORT_MESSAGE) {
 		emit(event, place, text, (size_t)length);
 	} else if (mapped == MAP_FAILED) {
-		emit(event, place, text, HUGE_MESSAGE); /* Counted as lost, by its size alone. */
+		furrow_drop(&events[event]);
 	} else {
 		errno = saved; /* For "%m". */
-		(void)vsnprintf(mapped, size, format, arguments);
+		/* A huge one is counted as lost by its size alone, and a filter reads zeros. */
+		if (length < HUGE_MESSAGE)
+			(void)vsnprintf(mapped, size, format, arguments);
 		emit(event, place, mapped, (size_t)length);
 		munmap(mapped, size);
 	}
