@@ -9,3 +9,7 @@ foreach name : ['class', 'clock_map', 'filter', 'glob', 'packer']
       build_by_default: false),
     timeout: 120)
 endforeach
+
+if get_option('fuzz')
+  subdir('fuzz')
+endif
