@@ -11,7 +11,9 @@ bool buffer_reserve(struct buffer *buffer, size_t more)
 	if (buffer->failed || more < buffer->capacity - buffer->size)
 		return !buffer->failed;
 
-	const size_t capacity = LARGER(buffer->size + more + 1, buffer->capacity * 2);
+	const size_t least = 256;
+	const size_t capacity =
+		LARGER(buffer->size + more + 1, LARGER(buffer->capacity * 2, least));
 	char *data = realloc(buffer->data, capacity);
 	if (!data) {
 		buffer->failed = true;
@@ -35,17 +37,22 @@ void buffer_append(struct buffer *buffer, const void *data, size_t size)
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	va_list arguments;
-	char *text;
+	AUTO_FREE char *large = NULL;
+	char small[512];
 
 	va_start(arguments, format);
-	const int size = vasprintf(&text, format, arguments);
+	const int size = vsnprintf(small, sizeof(small), format, arguments);
 	va_end(arguments);
-	if (size < 0) {
+	if (size < 0 || ((size_t)size >= sizeof(small) && !(large = malloc((size_t)size + 1)))) {
 		buffer->failed = true;
 		return;
 	}
-	buffer_append(buffer, text, (size_t)size);
-	free(text);
+	if (large) {
+		va_start(arguments, format);
+		vsnprintf(large, (size_t)size + 1, format, arguments);
+		va_end(arguments);
+	}
+	buffer_append(buffer, large ?: small, (size_t)size);
 }
 
 void buffer_free(struct buffer *buffer)

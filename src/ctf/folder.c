@@ -84,7 +84,11 @@ bool ctf_folder_make(struct ctf_folder *folder, struct error *error)
 		snprintf(path + length, sizeof(path) - length, ".%d", i);
 	}
 	folder->path = strdup(path);
+	if (!folder->path) {
+		rmdir(path);
+		return fail_memory(error);
+	}
 	if (folder->note && strlen(path) < PATH_MAX)
 		memcpy(folder->note, path, strlen(path) + 1);
-	return folder->path || fail_memory(error);
+	return true;
 }

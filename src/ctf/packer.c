@@ -108,12 +108,16 @@ static void close_file(struct ctf_packer *packer)
 
 static bool write_at(struct ctf_packer *packer, const void *data, size_t size, uint64_t offset)
 {
-	if (!packer->stream->trace)
+	struct ctf_stream *stream = packer->stream;
+
+	if (!stream->trace)
 		return true;
-	return open_file(packer, &packer->outcome.error) &&
-	       (os_write_at(packer->fd, data, size, offset) ||
-		fail_errno(&packer->outcome.error, "cannot write %s",
-			   path_of(packer->stream).text));
+	if (!open_file(packer, &packer->outcome.error))
+		return false;
+	if (stream->torn)
+		stream->torn = ftruncate(packer->fd, (off_t)stream->size) != 0;
+	return (!stream->torn && os_write_at(packer->fd, data, size, offset)) ||
+	       fail_errno(&packer->outcome.error, "cannot write %s", path_of(stream).text);
 }
 
 /* Goes back to a mark, which is where the file ends at `size`, and counts what came after it. */
@@ -121,9 +125,11 @@ static void give_up(struct ctf_packer *packer, struct ctf_mark kept, uint64_t si
 {
 	struct ctf_stream *stream = packer->stream;
 
-	if (packer->fd >= 0 && ftruncate(packer->fd, (off_t)size))
+	if (packer->fd >= 0 && ftruncate(packer->fd, (off_t)size)) {
+		stream->torn = true;
 		fail_errno(&packer->outcome.error, "cannot cut %s back to a whole packet",
 			   path_of(stream).text);
+	}
 	packer->bytes += size - stream->size;
 	stream->size = size;
 	stream->sequence = kept.sequence;
@@ -139,6 +145,7 @@ static bool flush(struct ctf_packer *packer)
 {
 	struct ctf_stream *stream = packer->stream;
 	const size_t start = staged_start(packer), size = staged_end(packer) - start;
+	const bool was_torn = stream->torn;
 	const bool written = !size || write_at(packer, packer->pages + start, size, stream->size);
 	struct stat status;
 
@@ -150,7 +157,7 @@ static bool flush(struct ctf_packer *packer)
 		const uint64_t first_page = round_down(stream->size, CTF_PAGE);
 		uint64_t pages = 0;
 
-		if (packer->fd >= 0 && !fstat(packer->fd, &status) &&
+		if (packer->fd >= 0 && !was_torn && !fstat(packer->fd, &status) &&
 		    (uint64_t)status.st_size > first_page)
 			pages = SMALLER((uint64_t)status.st_size - first_page, start + size - 1) /
 				CTF_PAGE;
@@ -232,6 +239,16 @@ static void add_empty_packet(struct ctf_packer *packer, bool pad)
 	close_packet(packer, pad);
 }
 
+/* When it joins chunks, babeltrace2 keeps only one of two empty packets with the same time. */
+static void add_baseline_packet(struct ctf_packer *packer)
+{
+	const uint64_t time = packer->time;
+
+	packer->time -= time > 0;
+	add_empty_packet(packer, false);
+	packer->time = time;
+}
+
 /* Opens a packet with room for `size` bytes, which a page has. */
 static void open_packet_for(struct ctf_packer *packer, size_t size)
 {
@@ -240,7 +257,7 @@ static void open_packet_for(struct ctf_packer *packer, size_t size)
 			next_file(packer);
 		if (!packer->stream->sequence && packer->stream->discarded &&
 		    2 * HEADER_SIZE + size <= CTF_PAGE)
-			add_empty_packet(packer, false);
+			add_baseline_packet(packer);
 		open_packet(packer);
 		if ((size_t)(packer->limit - packer->at) >= size)
 			return;
@@ -384,6 +401,7 @@ void ctf_packer_finish(struct ctf_packer *packer, bool settle)
 	write_large(packer);
 	close_packet(packer, false);
 	while (flush(packer) && settle && stream->discarded != stream->discarded_on_disk) {
+		packer->time++; /* See add_baseline_packet(). */
 		open_packet_for(packer, 0);
 		close_packet(packer, false);
 	}

@@ -25,6 +25,7 @@ struct ctf_stream {
 	uint64_t time;	   /* No later event may be earlier than this. */
 	uint64_t discarded;
 	uint64_t discarded_on_disk;
+	bool torn; /* The file goes on past `size`, and could not be cut back. */
 };
 
 enum {

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <jansson.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -69,6 +70,22 @@ static void announce_ready(void)
 		close(ready_fd);
 }
 
+/*
+ * Jansson drops bytes when an allocation fails as it reads or writes, and a command that has taken
+ * effect has to be answered. So it waits a few seconds for memory.
+ */
+static void *allocate_patiently(size_t size)
+{
+	void *memory = malloc(size);
+
+	for (unsigned pause_ms = 0; !memory && pause_ms < 100; pause_ms++) {
+		if (pause_ms)
+			usleep(pause_ms * 1000);
+		memory = malloc(size);
+	}
+	return memory;
+}
+
 static void prepare_process(void)
 {
 	struct rlimit files;
@@ -84,6 +101,7 @@ static void prepare_process(void)
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	fault_guard_install();
+	json_set_alloc_funcs(allocate_patiently, free);
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);

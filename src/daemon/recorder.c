@@ -31,7 +31,7 @@ struct job {
 
 struct recorder {
 	struct shm_gate *gate;
-	_Atomic uint64_t heartbeat;
+	_Atomic uint64_t heartbeat; /* When the thread last made progress; zero while it sleeps. */
 	_Atomic bool sync_wanted;
 	bool adopted;
 
@@ -97,11 +97,13 @@ static void sleep_until(struct recorder *recorder, uint32_t doorbell, uint64_t d
 	struct shm_gate *gate = recorder->gate;
 	const uint64_t now = os_monotonic_ns();
 
+	STORE(recorder->heartbeat, 0);
 	atomic_store(&gate->sleeping, recording_drains(&recorder->recording));
 	if (now < deadline && !recording_is_behind(&recorder->recording))
 		os_futex_wait(&gate->doorbell, doorbell,
 			      deadline == UINT64_MAX ? 0 : deadline - now);
 	STORE(gate->sleeping, 0);
+	STORE(recorder->heartbeat, os_monotonic_ns());
 }
 
 static void *record(void *argument)
@@ -111,6 +113,7 @@ static void *record(void *argument)
 	uint64_t next_sample = 0;
 
 	pthread_setname_np(pthread_self(), "recorder");
+	STORE(recorder->heartbeat, os_monotonic_ns());
 	/* From here on the thread has the rights of the session's owner. */
 	sources_refresh(&recording->sources, true);
 	if (recorder->adopted) {
@@ -296,6 +299,21 @@ bool recorder_add_channel(struct recorder *recorder, const struct channel_config
 	return true;
 }
 
+static bool is_hung(const struct recorder *recorder)
+{
+	const uint64_t heartbeat = LOAD(recorder->heartbeat);
+
+	return heartbeat && os_monotonic_ns() - heartbeat >= PATIENCE_SECONDS * NS_PER_S;
+}
+
+static bool fail_hung(struct error *error)
+{
+	return fail(error, "timeout",
+		    "the output has not responded for %d seconds; events wait in the buffers until "
+		    "it does",
+		    PATIENCE_SECONDS);
+}
+
 /* With the lock. */
 static bool wait_for_job(struct recorder *recorder, struct error *error)
 {
@@ -304,15 +322,12 @@ static bool wait_for_job(struct recorder *recorder, struct error *error)
 		struct timespec deadline;
 
 		clock_gettime(CLOCK_MONOTONIC, &deadline);
-		deadline.tv_sec += PATIENCE_SECONDS;
+		deadline.tv_sec++;
 		if (pthread_cond_clockwait(&recorder->job_done, &recorder->lock, CLOCK_MONOTONIC,
 					   &deadline) == ETIMEDOUT &&
-		    recorder->job.run && heartbeat == LOAD(recorder->heartbeat))
-			return fail(
-				error, "timeout",
-				"the output has not responded for %d seconds; events wait in the "
-				"buffers until it does",
-				PATIENCE_SECONDS);
+		    recorder->job.run && heartbeat == LOAD(recorder->heartbeat) &&
+		    is_hung(recorder))
+			return fail_hung(error);
 	}
 	return true;
 }
@@ -337,9 +352,7 @@ static bool call(struct recorder *recorder, struct job *job, struct error *error
 
 static bool run_sync(struct recording *recording, struct job *job)
 {
-	(void)job;
-	recording_sync(recording);
-	return true;
+	return recording_sync(recording) || fail_memory(&job->error);
 }
 
 bool recorder_sync(struct recorder *recorder, struct error *error)
@@ -415,7 +428,8 @@ bool recorder_rotate(struct recorder *recorder, char *path, struct error *error)
 
 static bool run_finish(struct recording *recording, struct job *job)
 {
-	recording_sync(recording);
+	if (!recording_sync(recording))
+		return fail_memory(&job->error);
 	return !recording->drain.journal->rotations || !recording->sources.chunk.path ||
 	       rotation_rotate(recording, job->path, &job->error);
 }
@@ -506,5 +520,7 @@ bool recorder_output_error(struct recorder *recorder, struct error *error, bool 
 	*error = recorder->output_error;
 	*lasting = recorder->output_failing;
 	pthread_mutex_unlock(&recorder->lock);
+	if (is_hung(recorder))
+		*lasting = !fail_hung(error);
 	return error->code;
 }

@@ -30,7 +30,9 @@ static bool timer_fires(uint64_t *deadline, uint64_t period_us, uint64_t now, ui
 
 static uint64_t lane_fill(const struct lane *lane)
 {
-	return SMALLER(LOAD(lane->ring.shared->head) - lane->position, lane->ring.size);
+	const uint64_t head = round_down(LOAD(lane->ring.shared->head), RECORD_ALIGNMENT);
+
+	return SMALLER(head - lane->position, lane->ring.size);
 }
 
 static uint64_t threshold(const struct source *source, const struct lane *lane)
@@ -74,11 +76,13 @@ static void visit_all(struct recording *recording, bool thorough)
 {
 	struct sources *sources = &recording->sources;
 
+	sources->starved = recording->drain.starved = false;
 	sources_refresh(sources, thorough);
 	LIST_FOR_EACH(source, sources->first)
 		LIST_FOR_EACH(lane, source->lanes)
 			visit_lane(recording, source, lane);
-	sources_retire(sources, !recording_drains(recording));
+	if (!recording->drain.starved)
+		sources_retire(sources, !recording_drains(recording));
 	if (TAKE(recording->bytes_announced, recording->drain.packer.bytes) !=
 		    recording->drain.packer.bytes &&
 	    sources->output)
@@ -118,6 +122,8 @@ uint64_t recording_step(struct recording *recording)
 
 bool recording_is_behind(const struct recording *recording)
 {
+	if (recording->drain.starved)
+		return false;
 	LIST_FOR_EACH(source, recording_drains(recording) ? recording->sources.first : NULL)
 		LIST_FOR_EACH(lane, source->lanes)
 			if (lane_fill(lane) > threshold(source, lane))
@@ -125,7 +131,12 @@ bool recording_is_behind(const struct recording *recording)
 	return false;
 }
 
-void recording_sync(struct recording *recording)
+static bool is_starved(const struct recording *recording)
+{
+	return recording->drain.starved || recording->sources.starved;
+}
+
+bool recording_sync(struct recording *recording)
 {
 	struct sources *sources = &recording->sources;
 
@@ -135,9 +146,12 @@ void recording_sync(struct recording *recording)
 		channel->tally.unsaved_bytes = 0;
 	}
 	visit_all(recording, true);
+	if (is_starved(recording))
+		visit_all(recording, true);
 	LIST_FOR_EACH(source, recording_drains(recording) ? NULL : sources->first)
 		LIST_FOR_EACH(lane, source->lanes)
 			source->channel->tally.unsaved_bytes += lane_unsaved_bytes(lane);
+	return !is_starved(recording);
 }
 
 void recording_write_metadata(struct recording *recording)
@@ -157,8 +171,13 @@ void recording_start_chunk(struct recording *recording)
 	LIST_FOR_EACH(schema, sources->schemas)
 		ctf_trace_forget(&schema->output);
 	LIST_FOR_EACH(source, sources->first)
-		LIST_FOR_EACH(lane, source->lanes)
+		LIST_FOR_EACH(lane, source->lanes) {
+			/* The next chunk shows the loss that this one could not. */
+			LIST_FOR_EACH(stream, lane->streams)
+				lane->unreported_losses +=
+					stream->ctf.discarded - stream->ctf.discarded_on_disk;
 			lane_streams_free(&lane->streams);
+		}
 	rotation_restart(recording);
 	if (recording_is_active(recording))
 		recording_write_metadata(recording);

@@ -42,7 +42,8 @@ uint64_t recording_step(struct recording *recording);
 bool recording_is_behind(const struct recording *recording);
 
 /* Drains everything, and brings the tallies up to date. */
-void recording_sync(struct recording *recording);
+/* False if events had to stay in the rings, for want of memory. */
+bool recording_sync(struct recording *recording);
 
 /* Gives each trace its metadata, so that it reads even while it has no event. */
 void recording_write_metadata(struct recording *recording);

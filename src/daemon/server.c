@@ -96,9 +96,12 @@ static size_t read_line(int fd, struct buffer *input)
 		searched = input->size;
 
 		const size_t chunk = 16 << 10;
-		const ssize_t count = buffer_reserve(input, chunk)
-					      ? read(fd, input->data + input->size, chunk)
-					      : 0;
+		if (!buffer_reserve(input, chunk)) {
+			refuse(fd, "no-memory", "the daemon is out of memory");
+			return 0;
+		}
+
+		const ssize_t count = read(fd, input->data + input->size, chunk);
 		if (count <= 0)
 			return 0;
 		input->size += (size_t)count;
@@ -143,13 +146,16 @@ bool server_accept(struct daemon *daemon, int listener)
 	}
 
 	struct connection *connection = malloc(sizeof(*connection));
-	if (!connection)
+	if (!connection) {
+		refuse(fd, "no-memory", "the daemon is out of memory");
 		return false;
+	}
 	*connection = (struct connection){ daemon, { peer, fd } };
 	connection_count++;
 	if (pthread_create(&thread, NULL, serve, connection)) {
 		connection_count--;
 		free(connection);
+		refuse(fd, "no-memory", "the daemon cannot start a thread");
 		return false;
 	}
 	pthread_detach(thread);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/os.h"
 #include "drain/gate.h"
 
 enum {
@@ -128,7 +129,7 @@ static inline void convert_record(struct pass *pass, struct shm_record record, c
 	    UNLIKELY(class->codec.verbatim ? size != class->codec.fixed_size
 					   : !codec_check(&class->codec, body, size,
 							  &drain->scratch, &event_size))) {
-		lose(pass, LOSS_DAMAGED);
+		lose(pass, !class && errno == ENOMEM ? LOSS_NO_MEMORY : LOSS_DAMAGED);
 		return;
 	}
 
@@ -183,7 +184,9 @@ static size_t convert_window(struct pass *pass, const char *copy, uint64_t from,
 		memcpy(&record, copy + (position - from), sizeof(record));
 		if (UNLIKELY(record.size < sizeof(record) || record.size > RECORD_MAX_SIZE ||
 			     position + record.size > limit)) {
-			if (block_end > head || (record.size && position + sizeof(record) <= limit))
+			/* Any record fits a whole block, so none starts with padding. */
+			if (block_end > head || position % block_size == 0 ||
+			    (record.size && position + sizeof(record) <= limit))
 				lose(pass, LOSS_DAMAGED);
 			position = SMALLER(block_end, head);
 		} else if (UNLIKELY(position + record.size > end)) {
@@ -240,11 +243,13 @@ static bool advance(struct pass *pass, uint64_t head, size_t *least)
 	if (size > DRAIN_WINDOW && !pass->enlarged)
 		enlarge(pass);
 	window->failed = false;
-	if (!buffer_reserve(window, size + SHORT_COPY))
+	if (!buffer_reserve(window, size + SHORT_COPY)) {
+		pass->drain->starved = true;
 		return false;
+	}
 	skip_overwritten(pass, ring_copy_out(ring, from, size, window->data));
 	*least = convert_window(pass, window->data, from, from + size, head);
-	atomic_fetch_add_explicit(pass->drain->heartbeat, 1, memory_order_relaxed);
+	STORE(*pass->drain->heartbeat, os_monotonic_ns());
 	return true;
 }
 
@@ -253,8 +258,9 @@ static uint64_t find_range(struct pass *pass)
 {
 	const struct ring *ring = &pass->lane->ring;
 	const uint64_t head = round_down(LOAD_ACQUIRE(ring->shared->head), RECORD_ALIGNMENT);
-	const uint64_t reach = ring->overwrite ? UINT64_MAX / 4 : ring->size;
+	const uint64_t reach = ring->overwrite ? IMPLAUSIBLE_POSITION : ring->size;
 
+	pass->source->wasted_bytes = 0;
 	/* No honest head goes back, outruns the tail, or gets near the end of its 64 bits. */
 	if (head != pass->position && (head - pass->position > reach || head > UINT64_MAX / 2)) {
 		lose(pass, LOSS_DAMAGED);
@@ -275,8 +281,8 @@ static void end_pass(struct pass *pass, bool settle)
 			last ? last->class
 			     : schema_any_stream_class(pass->source->schema, pass->source->channel);
 
-		if (class)
-			enter_stream(pass, class);
+		if (!class || !enter_stream(pass, class))
+			pass->drain->starved = true;
 	}
 	leave_stream(pass, settle);
 	if (pass->enlarged)

@@ -14,7 +14,8 @@ struct drain {
 	struct clock_map clock;
 	struct journal *journal;
 	struct shm_gate *gate;
-	_Atomic uint64_t *heartbeat; /* Advances as long as work gets done. */
+	_Atomic uint64_t *heartbeat; /* Set to the time whenever work gets done. */
+	bool starved; /* A ring was left unread for want of memory. The owner clears this. */
 	bool output_failing;
 	struct error output_error; /* The latest; its code is null if there was none. */
 	struct buffer window;

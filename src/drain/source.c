@@ -161,19 +161,27 @@ static void load_class(void *context, uint32_t id)
 {
 	struct source *source = context;
 	const struct catalogue catalogue = catalogue_of_source(source);
-	uint32_t size;
+	uint32_t size = 0;
 
-	if (id < source->class_capacity && source->classes[id])
+	/* Every record may name a damaged entry that claims to be megabytes long. */
+	if ((id < source->class_capacity && source->classes[id]) ||
+	    source->wasted_bytes > 4 * (uint64_t)CATALOGUE_SIZE)
 		return;
 
 	/* Honest entries do not overlap, so together they are no larger than the catalogue. */
 	AUTO_FREE char *description = catalogue_read(&catalogue, id, &size);
 	if (!description || source->description_bytes + size > CATALOGUE_SIZE ||
-	    !make_room_for_class(source, id))
+	    !make_room_for_class(source, id) ||
+	    !(source->classes[id] =
+		      schema_add_class(source->schema, source->channel, &description, size))) {
+		source->wasted_bytes += size;
 		return;
-	source->classes[id] = schema_add_class(source->schema, source->channel, &description, size);
-	if (source->classes[id])
-		source->description_bytes += size;
+	}
+
+	const uint64_t room = round_up(sizeof(struct shm_catalogue_entry) + size, CATALOGUE_UNIT);
+	source->description_bytes += size;
+	source->catalogue_end =
+		LARGER(source->catalogue_end, (uint64_t)(id - 1) * CATALOGUE_UNIT + room);
 }
 
 const struct event_class *source_load_class(struct source *source, uint32_t id)
@@ -181,6 +189,7 @@ const struct event_class *source_load_class(struct source *source, uint32_t id)
 	const struct catalogue catalogue = catalogue_of_source(source);
 	const uint64_t used = LOAD(source->file->catalogue_used);
 
+	errno = 0;
 	load_class(source, id);
 	/* All at once, so that the metadata is not replaced for each class as it first occurs. */
 	if (TAKE(source->catalogue_seen, used) != used)

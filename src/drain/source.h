@@ -9,6 +9,9 @@
 #include "shm/catalogue.h"
 #include "shm/ring_file.h"
 
+/* Centuries of writing would not get a ring this far. */
+#define IMPLAUSIBLE_POSITION (UINT64_MAX / 4)
+
 struct lane_stream {
 	struct lane_stream *next;
 	const struct stream_class *class;
@@ -46,7 +49,9 @@ struct source {
 	struct event_class **classes; /* By their id in the catalogue. */
 	uint32_t class_capacity;
 	uint64_t catalogue_seen;
+	uint64_t catalogue_end; /* The least that `catalogue_used` can be, by the classes above. */
 	uint64_t description_bytes;
+	uint64_t wasted_bytes; /* Read from damaged entries during this visit. */
 };
 
 /* The caller sets the schema and the ordinal. */
@@ -63,6 +68,7 @@ bool source_add_spare(struct source *source, int folder, const char *name, uint3
 /* Frees spare rings whose owners have died while writing. */
 void source_release_spares(struct source *source, int processes);
 
+/* If there is none, errno is ENOMEM unless damage is the cause. */
 const struct event_class *source_load_class(struct source *source, uint32_t id);
 
 static inline const struct event_class *source_class(struct source *source, uint32_t id)

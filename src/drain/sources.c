@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/os.h"
+#include "drain/mend.h"
 #include "shm/process_file.h"
 
 #define ROLL_CALL_INTERVAL (100 * NS_PER_MS)
@@ -44,6 +45,11 @@ static struct schema *schema_for(struct sources *sources, const struct source *s
 	return schema;
 }
 
+static void try_later(struct sources *sources)
+{
+	sources->scan_again = sources->starved = true;
+}
+
 static struct source *add_source(const struct scan *scan, uint64_t channel_id, const char *name)
 {
 	struct sources *sources = scan->sources;
@@ -59,13 +65,14 @@ static struct source *add_source(const struct scan *scan, uint64_t channel_id, c
 	if (!source) {
 		if (errno == EPROTO || errno == EACCES)
 			tally_note_damage(&channel->tally);
-		sources->scan_again |= errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+		if (errno == ENOMEM || errno == EMFILE || errno == ENFILE)
+			try_later(sources);
 		return NULL;
 	}
 	source->schema = schema_for(sources, source);
 	if (!source->schema) {
 		source_free(source);
-		sources->scan_again = true;
+		try_later(sources);
 		return NULL;
 	}
 	LIST_FOR_EACH(other, sources->first)
@@ -148,6 +155,14 @@ static bool call_the_roll(struct sources *sources, bool all)
 	return sources->deaths != before;
 }
 
+static void mend_all(struct sources *sources)
+{
+	AUTO_CLOSE int folder = os_open_path(sources->folder);
+
+	LIST_FOR_EACH(source, sources->first)
+		mend_source(source, folder);
+}
+
 /* Nothing may be written with the daemon's rights for a user who has fewer. */
 static void act_as_owner(struct sources *sources)
 {
@@ -171,6 +186,8 @@ void sources_refresh(struct sources *sources, bool thorough)
 	/* A process may have made more rings between that scan and its end. */
 	if (!sources->read_only && call_the_roll(sources, roll_due))
 		scan_folder(sources);
+	if (roll_due && !sources->read_only)
+		mend_all(sources);
 	if (roll_due)
 		sources->next_roll_call = now + ROLL_CALL_INTERVAL;
 	act_as_owner(sources);

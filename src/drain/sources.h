@@ -27,6 +27,7 @@ struct sources {
 	struct source *first;
 
 	struct timespec folder_changed;
+	bool starved; /* Rings were left unopened for want of resources. The owner clears this. */
 	bool scan_again;
 	uint64_t next_roll_call;
 	uint64_t deaths;
