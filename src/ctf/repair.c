@@ -190,7 +190,8 @@ static bool index_is_sound(const struct folder *trace, const char *name, const s
 
 	snprintf(stream_name, sizeof(stream_name), "%.*s", (int)length, name);
 	return map(&stream, trace->to, stream_name, &ignored) &&
-	       repair_index_matches(&trace->schema, index->bytes, stream.bytes);
+	       repair_index_matches(&trace->schema, index->bytes, stream.bytes, put_packet,
+				    &stream);
 }
 
 static bool visit_file(const struct folder *folder, const char *name, struct error *error)

@@ -28,6 +28,6 @@ bool repair_metadata(struct repair_bytes file, struct tsdl *schema, struct buffe
 bool repair_stream(const struct tsdl *schema, struct repair_bytes file, repair_sink *sink,
 		   void *context, struct repair_tally *tally);
 
-/* Whether an index of LTTng's lists exactly the packets of a stream. */
+/* Whether an index of LTTng's lists exactly the packets of a stream, which pass to the sink. */
 bool repair_index_matches(const struct tsdl *schema, struct repair_bytes index,
-			  struct repair_bytes stream);
+			  struct repair_bytes stream, repair_sink *sink, void *context);

@@ -230,7 +230,7 @@ bool repair_stream(const struct tsdl *schema, struct repair_bytes file, repair_s
 }
 
 bool repair_index_matches(const struct tsdl *schema, struct repair_bytes index,
-			  struct repair_bytes stream)
+			  struct repair_bytes stream, repair_sink *sink, void *context)
 {
 	/* An entry is the packet's offset and then these, of which version 1.0 lacks two. */
 	static const enum tsdl_role columns[] = { TSDL_PACKET_BITS, TSDL_CONTENT_BITS,
@@ -265,6 +265,13 @@ bool repair_index_matches(const struct tsdl *schema, struct repair_bytes index,
 			if (walk.head[columns[i]].type &&
 			    walk.head[columns[i]].value != be64toh(entry[1 + i]))
 				return false;
+
+		const struct repair_bytes head = { stream.data + offset,
+						   round_up(walk.position, 8) / 8 };
+		if (!sink(context, head,
+			  (struct repair_bytes){ head.data + head.size,
+						 size_of(walk.head) - head.size }))
+			return false;
 		offset += size_of(walk.head);
 	}
 	return offset == stream.size;

@@ -32,6 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (output.size + tally.bytes != stream.size ||
 	    (!tally.changed && output.size && memcmp(output.data, stream.data, output.size) != 0))
 		abort();
-	repair_index_matches(&schema, stream, stream);
+	repair_index_matches(&schema, stream, stream, collect, &output);
 	return 0;
 }
