@@ -143,3 +143,43 @@ def test_what_is_not_understood_is_refused_and_nothing_is_written(sandbox, trace
         metadata.write_text(text)
         assert reason in sandbox.furrow("repair", trace, status=1).stderr
     assert not (sandbox.home / "torn-repaired").exists() and not (trace / "a").exists()
+
+
+BIT_FIELDS = """/* CTF 1.8 */
+typealias integer { size = 64; align = 8; } := unsigned long;
+typealias integer { size = 5; align = 1; } := id_t;
+trace { major = 1; minor = 8; byte_order = ORDER; };
+clock { name = c; freq = 1000000000; };
+typealias integer { size = 27; align = 1; map = clock.c.value; } := short_t;
+typealias integer { size = 64; align = 8; map = clock.c.value; } := full_t;
+stream {
+    packet.context := struct {
+        full_t timestamp_begin; full_t timestamp_end;
+        unsigned long content_size; unsigned long packet_size;
+    };
+    event.header := struct {
+        enum : id_t { compact = 0 ... 30, extended = 31 } id;
+        variant <id> {
+            struct { short_t timestamp; } compact;
+            struct { unsigned long id; full_t timestamp; } extended;
+        } v;
+    } align(8);
+};
+event { name = "a"; id = 3; fields := struct { unsigned long _n; }; };
+"""
+
+
+@pytest.mark.parametrize("name, order", [("le", "<"), ("be", ">")])
+def test_headers_with_bit_fields_are_walked_in_either_byte_order(sandbox, name, order):
+    times = [n * 100_000_000 for n in range(1, 6)]  # The 27 bits wrap on the way.
+    lows = [time % 2**27 for time in times]
+    events = b"".join(struct.pack(order + "IQ", low << 5 | 3 if name == "le" else 3 << 27 | low, n)
+                      for n, low in enumerate(lows))
+    bits = (32 + len(events)) * 8
+    trace = sandbox.home / "torn"
+    trace.mkdir()
+    (trace / "metadata").write_text(BIT_FIELDS.replace("ORDER", name))
+    (trace / "stream").write_bytes(struct.pack(order + "4Q", 1, 0, bits, bits) + events[:-3])
+    assert repair(sandbox, "--in-place", trace)["events"] == 4
+    assert struct.unpack_from(order + "2Q", (trace / "stream").read_bytes()) == (1, times[3])
+    assert [read_trace(trace, reader).values("n") for reader in READERS] == [[0, 1, 2, 3]] * 2
