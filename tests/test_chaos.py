@@ -233,6 +233,8 @@ class Chaos:
             assert 0 <= surplus <= totals["interrupted"], (count, totals)
             assert totals[f"{channel} shown lost"] <= count["lost"], count
             assert not count["lost_by_cause"]["damaged"], count
+        # A process that ends while the disk is full has no later packet to show its loss in.
+        assert totals["uid shown lost"] == counts["uid"]["lost"]
         self.begun.clear()
         print({name: (count["recorded"], count["lost_by_cause"]) for name, count in counts.items()},
               dict(totals), status_of(self.sandbox.daemon.pid)["VmRSS"],
