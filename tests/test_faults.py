@@ -2,6 +2,7 @@
 
 import itertools
 import mmap
+import os
 import re
 import shutil
 import signal
@@ -9,7 +10,7 @@ import struct
 from collections import Counter
 
 import pytest
-from support import READERS, read_trace, status_of, wait_until
+from support import OTHER_UID, READERS, read_trace, status_of, wait_until
 from support.ticks import alphabet
 
 FAULTS = ["none", "no-memory", "no-space", "short-write", "kill", "kill-midway",
@@ -158,3 +159,14 @@ def test_a_session_accounts_for_every_event_wherever_the_fault_strikes(sandbox, 
             assert {n: lost[n] for n in counts} == {n: counts[n][1] for n in counts}
         if fault.startswith("kill"):
             assert events_by_session(read_trace(sandbox.home / "as-killed", reader))
+
+
+def test_a_session_that_another_user_planted_is_not_adopted(tracer):
+    if os.geteuid():
+        pytest.skip("needs root, to give files to another user")
+    tracer.start_session()
+    tracer.stop_daemon(signal.SIGKILL)
+    (private,) = tracer.rundir.glob("sessions/*/daemon")
+    os.chown(private, OTHER_UID, OTHER_UID)
+    tracer.start_daemon()
+    assert tracer.request("list")["sessions"] == []

@@ -75,9 +75,9 @@ static bool make_folder(int parent, const char *name, mode_t mode)
 	return !fchmodat(parent, name, mode, 0);
 }
 
-bool rundir_make_drop_folder(int parent, const char *name)
+mode_t rundir_drop_mode(void)
 {
-	return make_folder(parent, name, geteuid() ? 0700 : 01777);
+	return geteuid() ? 0700 : 01777;
 }
 
 static int refuse(struct error *error, const char *path, const char *reason)
@@ -178,7 +178,7 @@ int rundir_open(const char *path, bool create, struct error *error)
 		if (!ours || status.st_mode & S_ISVTX || fchmod(fd, mode))
 			return refuse(error, path, "can be written by other users");
 	}
-	if (ours && !rundir_make_drop_folder(fd, RUNDIR_PROCESSES)) {
+	if (ours && !make_folder(fd, RUNDIR_PROCESSES, rundir_drop_mode())) {
 		fail_errno(error, "cannot write to the run directory %s", path);
 		return -1;
 	}

@@ -38,5 +38,6 @@ int rundir_open(const char *path, bool create, struct error *error);
 /* The effective user, by the number that it has just outside the user namespace. */
 uid_t rundir_outer_uid(void);
 
-/* Makes a folder in which every application that follows this user's daemon can leave files. */
-bool rundir_make_drop_folder(int parent, const char *name);
+/* The mode of a folder in which every application that follows this user's daemon can leave files.
+ */
+mode_t rundir_drop_mode(void);

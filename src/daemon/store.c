@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/os.h"
 #include "base/util.h"
@@ -151,6 +152,14 @@ static struct path session_file(const char *folder)
 
 bool store_has_session(const char *folder)
 {
+	struct path private;
+	struct stat status;
+
+	/* Any user can add to a folder of root's daemon that is half removed. */
+	snprintf(private.text, sizeof(private.text), "%s/" PRIVATE_FOLDER, folder);
+	if (!lstat(private.text, &status) &&
+	    (status.st_uid != geteuid() || !S_ISDIR(status.st_mode)))
+		return false;
 	return !access(session_file(folder).text, F_OK) || errno != ENOENT;
 }
 

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/os.h"
 #include "base/rundir.h"
 #include "base/util.h"
 #include "drain/clock_map.h"
+#include "drain/journal.h"
 
 static struct shm_gate *map(const char *folder)
 {
@@ -42,13 +44,14 @@ static bool make_folder(const char *folder, const char *elsewhere)
 {
 	const struct shm_gate closed = { .magic = { SHM_KIND_GATE, SHM_VERSION } };
 
-	if (!rundir_make_drop_folder(AT_FDCWD, elsewhere ?: folder) ||
-	    (elsewhere && symlink(elsewhere, folder)))
+	if (mkdir(elsewhere ?: folder, 0700) || (elsewhere && symlink(elsewhere, folder)))
 		return false;
 
 	AUTO_CLOSE int directory = os_open_path(folder);
-	return directory >= 0 &&
-	       os_replace_file(directory, GATE_FILE, &closed, sizeof(closed), 0644);
+	/* Other users get in only when the daemon's own names are taken. */
+	return directory >= 0 && !mkdirat(directory, PRIVATE_FOLDER, 0700) &&
+	       os_replace_file(directory, GATE_FILE, &closed, sizeof(closed), 0644) &&
+	       !fchmod(directory, rundir_drop_mode());
 }
 
 struct shm_gate *gate_create(const char *folder, const char *elsewhere, struct error *error)

@@ -11,14 +11,8 @@
 _Static_assert(sizeof(struct journal) == 101000,
 	       "ring files that users keep depend on this layout");
 
-static int create_file(const char *folder, const char *path)
+static int create_file(const char *path)
 {
-	char private[PATH_MAX];
-
-	snprintf(private, sizeof(private), "%s/" PRIVATE_FOLDER, folder);
-	if (mkdir(private, 0700))
-		return -1;
-
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0 || (errno = posix_fallocate(fd, 0, sizeof(struct journal))))
 		return -1;
@@ -67,7 +61,7 @@ struct journal *journal_open(const char *folder, enum journal_access access, str
 	snprintf(path, sizeof(path), "%s/" JOURNAL_FILE, folder);
 
 	const int mode = access == JOURNAL_READ ? O_RDONLY : O_RDWR;
-	AUTO_CLOSE int fd = access == JOURNAL_CREATE ? create_file(folder, path)
+	AUTO_CLOSE int fd = access == JOURNAL_CREATE ? create_file(path)
 						     : os_open_regular(AT_FDCWD, path, mode);
 	struct journal *journal =
 		fd < 0 || fstat(fd, &status)

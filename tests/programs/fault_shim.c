@@ -58,6 +58,7 @@ static bool is_due(void)
 	return atomic_fetch_sub(&plan->countdown, 1) == 1 && ++plan->strikes;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 #ifdef FAULT_ALLOCATIONS
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
@@ -151,8 +152,7 @@ ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset)
 		return REAL(pwrite64)(fd, data, size / 2, offset);
 	if (fault == KILL_MIDWAY)
 		REAL(pwrite64)
-		(fd, data, boundary < offset + (off64_t)size ? (size_t)(boundary - offset) : size,
-		 offset);
+	(fd, data, boundary < offset + (off64_t)size ? (size_t)(boundary - offset) : size, offset);
 	return strike(fault) ? -1 : REAL(pwrite64)(fd, data, size, offset);
 }
 
@@ -216,3 +216,4 @@ int unlink(const char *path)
 {
 	return unlinkat(AT_FDCWD, path, 0);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
