@@ -139,8 +139,9 @@ def footprint(sandbox):
 
 @pytest.mark.parametrize("buffers", ["uid", "pid"])
 def test_the_daemon_stays_flat_over_short_lived_processes(install, machine, crowd, buffers):
-    # With rings of its own, each process also leaves a trace of its own on the disk.
-    each = scaled(install, SHORT_LIVED) // ROUNDS // (5 if buffers == "pid" else 1)
+    each = scaled(install, SHORT_LIVED) // ROUNDS
+    if buffers == "pid":  # Each leaves a trace, and babeltrace2 takes minutes over thousands.
+        each = min(each // 5, 300)
     start_daemon(machine)
     machine.start_session(channel=(*TINY, "--buffers-pid") if buffers == "pid" else ROOMY)
     rounds = []
