@@ -24,7 +24,9 @@ def stock(build, install):
         pytest.skip("needs Debian's liblttng-ust-dev")
 
     def make(*sources, flags=(), **options):
-        flags = ["-O1", "-w", "-DREAL_LTTNG", *install.sanitizer_flags(), *flags]
+        # The real library gives its inlined reader a block that is less aligned than it declares.
+        flags = ["-O1", "-w", "-DREAL_LTTNG", *install.sanitizer_flags(), "-fno-sanitize=alignment",
+                 *flags]
         return build(*sources, package="debian-lttng-ust", flags=flags, **options)
 
     return make

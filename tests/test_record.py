@@ -228,10 +228,11 @@ def test_killing_furrow_keeps_the_trace_and_ends_its_daemon(sandbox, events):
     assert len(read_trace(sandbox.output).events) == 3
 
 
-def test_a_killed_daemon_is_reported_and_the_command_finishes(sandbox, events):
+def test_a_killed_daemon_is_reported_and_replaced(sandbox, events):
     recording = start_recording(sandbox, "sh", "-c", f"{PAUSE}{events} 2 && echo finished")
     rundir = Path(read_line(recording))
     os.kill(daemon_of(recording), signal.SIGKILL)
     output, report = recording.communicate("\n")
-    assert output == "finished\n" and "the daemon ended before the command did" in report
-    assert recording.returncode == 125 and not rundir.exists()
+    assert output == "finished\n" and "another takes over" in report
+    assert "3 events recorded, 0 lost" in report
+    assert recording.returncode == 0 and not rundir.exists()

@@ -104,8 +104,8 @@ static const char *missing_helper(const char *pattern, const struct process_repo
 		if (strncmp(pattern, helpers[i][0], length) != 0)
 			continue;
 		REPORT_FOR_EACH_CLASS(class, report)
-		if (!strncmp(class->name, helpers[i][0], length))
-			return NULL;
+			if (!strncmp(class->name, helpers[i][0], length))
+				return NULL;
 		return helpers[i][1];
 	}
 	return NULL;
@@ -143,7 +143,7 @@ static void explain_no_match(struct exam *exam, const json_t *session,
 			struct nearest nearest = { .word = member_text(rule, "pattern") };
 
 			REPORT_FOR_EACH_CLASS(class, report)
-			nearest_consider(&nearest, class->name);
+				nearest_consider(&nearest, class->name);
 			if (!nearest.name)
 				continue;
 			exam_find(exam, "session", VERDICT_NOTE,
@@ -217,8 +217,7 @@ static bool match_session(struct exam *exam, const json_t *session, const struct
 	size_t recorded = 0;
 
 	check_helpers(exam, session, report);
-	REPORT_FOR_EACH_CLASS(class, report)
-	{
+	REPORT_FOR_EACH_CLASS(class, report) {
 		const struct match match = best_match(session, class);
 
 		recorded += match.reach == REACH_RECORDED;

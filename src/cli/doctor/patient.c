@@ -235,7 +235,7 @@ bool process_report_read(struct process_report *report, const struct patient *pa
 void process_report_free(struct process_report *report)
 {
 	REPORT_FOR_EACH_CLASS(class, report)
-	class_description_free(class);
+		class_description_free(class);
 	buffer_free(&report->classes);
 	buffer_free(&report->file);
 }

@@ -109,8 +109,8 @@ static void describe_events(struct exam *exam, const struct process_report *repo
 	size_t count = 0;
 
 	REPORT_FOR_EACH_CLASS(class, report)
-	if (count++ < MAX_EVENTS_NAMED)
-		buffer_printf(&names, "%s%s", count > 1 ? ", " : ": ", class->name);
+		if (count++ < MAX_EVENTS_NAMED)
+			buffer_printf(&names, "%s%s", count > 1 ? ", " : ": ", class->name);
 	exam->out_of_memory |= names.failed;
 	exam_find(exam, "events", count ? VERDICT_OK : VERDICT_NOTE, "it has %zu%s%s", count,
 		  names.data ? names.data : "", count > MAX_EVENTS_NAMED ? ", ..." : "");

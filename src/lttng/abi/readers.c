@@ -40,8 +40,7 @@ static bool has_ended(int32_t tid)
 
 static struct reader *take_free(int32_t tid)
 {
-	FOR_EACH_READER(reader)
-	{
+	FOR_EACH_READER(reader) {
 		int32_t nobody = 0;
 
 		if (!LOAD(reader->owner) &&
@@ -58,8 +57,7 @@ static bool reclaim(void)
 
 	if (getpid() != home)
 		return false;
-	FOR_EACH_READER(reader)
-	{
+	FOR_EACH_READER(reader) {
 		int32_t owner = LOAD(reader->owner);
 
 		count++;
@@ -151,8 +149,8 @@ bool furrow_lttng_await_readers(void)
 	for (int round = 0; round < 2; round++) {
 		atomic_fetch_xor(&lttng_ust_urcu_gp.counter, READER_PHASE);
 		FOR_EACH_READER(reader)
-		if (LOAD(reader->owner))
-			all_left &= await_reader(reader, deadline);
+			if (LOAD(reader->owner))
+				all_left &= await_reader(reader, deadline);
 	}
 	fence_all_threads();
 	return all_left;
@@ -161,8 +159,8 @@ bool furrow_lttng_await_readers(void)
 static void after_fork_in_child(void)
 {
 	FOR_EACH_READER(reader)
-	if (LOAD(reader->owner))
-		STORE(reader->owner, reader == lttng_ust_urcu_reader ? gettid() : 0);
+		if (LOAD(reader->owner))
+			STORE(reader->owner, reader == lttng_ust_urcu_reader ? gettid() : 0);
 	home = getpid();
 }
 
