@@ -21,18 +21,17 @@ def seqs_of(directory, reader="babeltrace2"):
 def test_no_event_is_lost_or_doubled_at_a_seam(tracer, writer, write_path, buffers):
     tracer.start_session(channel=(*ROOMY, buffers))
     counts = tracer.home / "progress"
-    program = tracer.spawn(writer, "-n", 0, "-s", 200, "-p", counts)
+    program = tracer.spawn(writer, "-n", 0, "-s", 2000, "-p", counts)
     wait_until(lambda: counts.exists() and counts.stat().st_size)
     for _ in range(5):
         before = progress(counts)
         wait_until(lambda: progress(counts) > before + 100)
-        path = tracer.request("rotate")["path"]
-        assert seqs_of(path)
+        assert tracer.request("rotate")["path"]
     total = int(program.communicate()[0].split()[-1])
     tracer.furrow("destroy")
 
     assert [path.name for path in tracer.output.iterdir()] == ["archives"]
-    assert len(chunks(tracer.output)) == 6
+    assert len(chunks(tracer.output)) == 6 and all(map(seqs_of, chunks(tracer.output)[:5]))
     assert sum(map(seqs_of, chunks(tracer.output)), []) == list(range(total))
     for reader in ("babeltrace2", "babeltrace"):
         assert seqs_of(tracer.output, reader) == list(range(total))

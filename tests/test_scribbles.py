@@ -38,6 +38,7 @@ class Rings:
 
 DAMAGE = {
     "data": lambda rings, dice: rings.put(rings.data + 400, dice.randbytes(2000)),
+    "zeroed records": lambda rings, dice: rings.put(rings.data + 400, bytes(400)),
     "zeroed block": lambda rings, dice: rings.put(rings.data, bytes(BLOCK)),
     "head far ahead": lambda rings, dice: rings.word(HEAD, dice.getrandbits(60)),
     "head near its end": lambda rings, dice: rings.word(HEAD, 2**64 - dice.randrange(1, 999)),

@@ -186,7 +186,7 @@ static size_t convert_window(struct pass *pass, const char *copy, uint64_t from,
 			     position + record.size > limit)) {
 			/* Any record fits a whole block, so none starts with padding. */
 			if (block_end > head || position % block_size == 0 ||
-			    (record.size && position + sizeof(record) <= limit))
+			    (record.size != RECORD_PADDING && position + sizeof(record) <= limit))
 				lose(pass, LOSS_DAMAGED);
 			position = SMALLER(block_end, head);
 		} else if (UNLIKELY(position + record.size > end)) {

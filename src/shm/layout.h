@@ -52,7 +52,7 @@ struct shm_gate {
 /*
  * A record: this header, the fixed part that its class describes, and then for each piece a 32-bit
  * size and that many bytes. Records start on multiples of 8, and end before their block does.
- * A size of zero, or too little room for a header, means that the rest of the block is padding.
+ * The size RECORD_PADDING, or too little room for a header, marks the rest of the block as padding.
  */
 struct shm_record {
 	uint32_t size; /* With this header, without padding. */
@@ -70,6 +70,8 @@ enum {
 	/* Room for 4 MiB of data beside other fields. */
 	RECORD_MAX_SIZE = (4 << 20) + (64 << 10),
 };
+/* Not zero, which is what damage most often leaves. */
+#define RECORD_PADDING UINT32_C(0x64615046) /* "FPad" */
 #define RECORD_MONOTONIC UINT32_C(0x80000000)
 
 enum ring_loss {

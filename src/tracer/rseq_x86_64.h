@@ -296,11 +296,11 @@ static inline bool rseq_commit_padding(struct rseq_area *area, uint32_t cpu, str
 {
 	__asm__ goto(
 		RSEQ_BEGIN_CLAIM
-		"movl $0, (%[to])\n"
+		"movl %[padding], (%[to])\n"
 		RSEQ_COMMIT("%[next]", "%[ring]")
 		:
 		: [area] "r"(area), [cpu] "r"(cpu), [ring] "r"(claim.ring), [head] "r"(claim.head),
-		  [next] "r"(claim.next), [to] "r"(claim.destination)
+		  [next] "r"(claim.next), [to] "r"(claim.destination), [padding] "i"(RECORD_PADDING)
 		: "rax", "cc", "memory"
 		: aborted);
 	return true;

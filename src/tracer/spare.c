@@ -104,7 +104,7 @@ static bool append(const struct ring *ring, const struct sink *sink, const struc
 	enum room room;
 
 	while ((room = room_find(ring, sink, record->header.size, &claim)) == ROOM_AFTER_PADDING) {
-		memset(claim.destination, 0, sizeof(uint32_t));
+		memcpy(claim.destination, &(uint32_t){ RECORD_PADDING }, sizeof(uint32_t));
 		STORE_RELEASE(ring->shared->head, claim.next);
 		/* A reader that sees this block overwritten must also see the head in it. */
 		atomic_thread_fence(memory_order_release);

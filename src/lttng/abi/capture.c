@@ -325,7 +325,7 @@ void event_connect(struct event *event)
 	event->common.type = UST_RECORDER;
 	event->recorder =
 		(struct ust_recorder){ sizeof(event->recorder), &event->common, .buffer = &buffer };
-	for (const struct step *step = event->steps; step != event->steps_end; step++)
+	for (const struct step *step = event->steps; step && step != event->steps_end; step++)
 		event->has_hidden |= step->hidden;
 	event->common.wants_filter = event->has_hidden;
 	if (event->steps && !event->has_hidden && event->piece_count == 1 &&
