@@ -61,6 +61,16 @@ def test_what_overflows_while_no_daemon_runs_is_counted_once(tracer, writer, wri
     assert (summary["recorded"], summary["lost"]) == (len(trace.events), trace.discarded)
 
 
+def test_rings_of_ended_processes_do_not_pile_up_without_a_daemon(tracer, writer):
+    tracer.start_session(channel=("--buffers-pid", "--subbuf-size=16k"))
+    kill(tracer)
+    for index in range(100):
+        tracer.run(writer, "-w", index, "-n", 5)
+    assert len(list(tracer.rundir.glob("sessions/*/*"))) <= 65
+    tracer.start_daemon()
+    assert spans(tracer.finish()) == dict.fromkeys(range(100), range(5))
+
+
 def test_all_settings_survive(tracer):
     tracer.start_session("flight", snapshot=True, contexts=["vtid", "ip"])
     tracer.furrow("stop")

@@ -27,8 +27,9 @@ static struct schema *schema_for(struct sources *sources, const struct source *s
 	const bool per_process = source->channel->config.flags & CHANNEL_PER_PROCESS;
 	struct schema_key key = { .uid = source->uid };
 
-	if (per_process) {
-		key.token = source->file->token ?: RING_OWNER_UNKNOWN;
+	/* Without a token, the rings are shared by processes that could have none of their own. */
+	key.token = per_process ? source->file->token : 0;
+	if (key.token) {
 		key.pid = source->file->pid;
 		memcpy(key.process_name, source->file->process_name, sizeof(key.process_name) - 1);
 	}

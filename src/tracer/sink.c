@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include "base/os.h"
 #include "base/rundir.h"
@@ -12,6 +13,10 @@
 #include "tracer/heap.h"
 #include "tracer/room.h"
 #include "tracer/spare.h"
+
+enum {
+	MAX_ORPHANED_FILES = 64
+};
 
 struct sink *sinks;
 static bool may_block;
@@ -210,6 +215,26 @@ static struct ring_name name_for_user(int folder, uint64_t channel)
 	return outer;
 }
 
+static bool count_file(void *count, const char *name)
+{
+	(void)name;
+	return ++*(int *)count < MAX_ORPHANED_FILES;
+}
+
+/* Only a daemon removes the rings of processes that have ended. */
+static bool rings_pile_up(int folder)
+{
+	AUTO_CLOSE int gate = os_open_regular(folder, GATE_FILE, O_RDONLY);
+	struct statfs space;
+	int count = 0;
+
+	if (gate < 0 || process_file_alive(gate))
+		return false;
+	os_list_directory(folder, count_file, &count);
+	return count == MAX_ORPHANED_FILES ||
+	       (!fstatfs(folder, &space) && space.f_bavail < space.f_blocks / 2);
+}
+
 static bool map_rings(struct sink *sink)
 {
 	AUTO_CLOSE int folder = os_open_path(sink->folder);
@@ -225,7 +250,9 @@ static bool map_rings(struct sink *sink)
 		return false;
 
 	/* Without a process file it would count as dead at once, so it shares its user's rings. */
-	sink->token = channel->flags & CHANNEL_PER_PROCESS ? sink->presence->file->token : 0;
+	sink->token = channel->flags & CHANNEL_PER_PROCESS && !rings_pile_up(folder)
+			      ? sink->presence->file->token
+			      : 0;
 	sink->name = sink->token ? ring_name_for_process(channel->id, sink->token)
 				 : name_for_user(folder, channel->id);
 	sink->file = ring_file_join(folder, sink->name.text, &channel->geometry, sink->token);
