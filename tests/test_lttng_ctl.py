@@ -49,6 +49,12 @@ def test_a_program_cannot_tell_furrow_from_lttng(debian_lttng, tracer, build, in
     assert outcome(tracer, theirs, "binary", env=env) == expected
 
 
+def test_kernel_calls_get_the_error_of_an_lttng_without_kernel_tracing(tracer, ours):
+    # Not compared live: LTTng's daemon hangs up on these in mid-request, which may kill its client.
+    kernel_not_available = "-33"
+    assert results(tracer, ours, "kernel") == ["1", "0", *[kernel_not_available] * 3, "0"]
+
+
 @needs_debians_library
 def test_every_constant_has_lttngs_value(sandbox, install):
     headers = install.lttng / "include/lttng"

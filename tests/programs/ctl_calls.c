@@ -451,6 +451,8 @@ int main(int argc, char **argv)
 		puts(lttng_strerror(lttng_create_session("one", NULL)));
 	} else if (!strcmp(argv[1], "refusals")) {
 		try_refusals();
+	} else if (!strcmp(argv[1], "kernel")) {
+		use_kernel();
 	} else if (!strcmp(argv[1], "threads")) {
 		use_threads();
 	} else {
@@ -460,7 +462,6 @@ int main(int argc, char **argv)
 		take_snapshot();
 		use_descriptor();
 		use_logging();
-		use_kernel();
 	}
 	return 0;
 }
