@@ -1,6 +1,8 @@
 """liblttng-ctl: one program gives the same answers and traces on LTTng and on furrow."""
 
 import re
+import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -22,7 +24,14 @@ def ours(build, install):
 def outcome(sandbox, program, name, **options):
     """What the program printed, and what the reader prints of its trace and its snapshot."""
     folder = sandbox.home / name
-    result = sandbox.run(program, "lttng", folder, **options)
+    for _ in range(40):
+        result = sandbox.run(program, "lttng", folder, status=None, **options)
+        # LTTng's daemon may refuse a request and hang up while its library is still sending.
+        if not (sandbox.debian and result.returncode == -signal.SIGPIPE):
+            break
+        sandbox.furrow("destroy", "--all", status=None)
+        shutil.rmtree(folder, ignore_errors=True)
+    assert result.returncode == 0, result.stdout + result.stderr
     assert sandbox.debian or result.stderr == ""
     return result.stdout.splitlines(), [
         [(event.name, re.sub(r"cpu_id = \d+", "", event.text))

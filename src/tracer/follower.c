@@ -25,6 +25,7 @@ static pid_t follower_process;
 static pthread_key_t starter_key;
 static bool have_starter_key;
 static _Atomic bool retiring;
+static _Atomic uint32_t starting;
 static bool under_valgrind, can_wait_on_many;
 static sigset_t starter_signals;
 
@@ -127,6 +128,8 @@ static void *follow(void *unused)
 	/* With the program's table, a file opened here could take a number that it counts on. */
 	close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
 	prctl(PR_SET_NAME, "furrow");
+	atomic_store(&starting, 0);
+	os_futex_wake(&starting);
 	watch_from_now(&watch);
 	for (uint64_t timeout = 0; !atomic_load(&retiring);) {
 		sleep_on(&watch, timeout);
@@ -218,9 +221,18 @@ bool follower_start(void)
 	STORE(retiring, false);
 	if (!have_starter_key)
 		have_starter_key = !pthread_key_create(&starter_key, starter_ended);
-	if (!have_starter_key || pthread_create(&follower, NULL, follow, NULL))
+	STORE(starting, 1);
+	if (!have_starter_key || pthread_create(&follower, NULL, follow, NULL)) {
+		STORE(starting, 0);
 		return false;
+	}
 	follower_process = getpid();
 	pthread_setspecific(starter_key, &follower);
 	return true;
+}
+
+void follower_await_start(void)
+{
+	if (follower_process == getpid() && atomic_load(&starting))
+		os_futex_wait(&starting, 1, NS_PER_S);
 }

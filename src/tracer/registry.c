@@ -146,6 +146,7 @@ static void before_fork(void)
 	struct registry_guard guard;
 
 	registry_lock(&guard);
+	follower_await_start();
 	fork_guard = guard;
 	fork_interrupts_event = LOAD(thread_self->state) >= THREAD_FIRST_EPOCH;
 }
