@@ -25,9 +25,7 @@ Figures = dict[str, float]
 
 
 def cost(workload: Path, kind: str, rounds: int, env: dict[str, str], calls: int = CALLS) -> float:
-    times = map(float, run(workload, kind, rounds, calls, env=env).split())
-    # In a virtual machine, time that the host stole earlier can be taken off a whole round.
-    return statistics.median(time for time in times if time)
+    return statistics.median(map(float, run(workload, kind, rounds, calls, env=env).split()))
 
 
 def count_events(directory: Path) -> int:
@@ -78,7 +76,7 @@ def disk(on: Running, rounds: int) -> Figures:
     events = rounds * CALLS
     if (found := count_events(on.output)) != events:
         raise BenchError(f"{on.tracer.name}, disk: the trace has {found} of {events} events")
-    streams = (path for path in on.output.rglob("bench_*") if path.suffix != ".idx")
+    streams = (path for path in on.output.rglob("bench[_,]*") if path.suffix != ".idx")
     return {"disk": figure, "disk+daemon": figure + daemon_time / events,
             "bytes": sum(path.stat().st_size for path in streams) / events}
 

@@ -39,8 +39,10 @@ def build_tracers(prefix: Path, directory: Path) -> list[Tracer]:
     def build(name: str, package: str, search: str, *flags: str) -> Path:
         found = run("pkg-config", "--cflags", "--libs", package,
                     env={"PATH": os.defpath, "PKG_CONFIG_PATH": search})
-        run(*shlex.split(os.environ.get("CC", "cc")), "-O2", f"-I{SOURCES}", *flags,
-            SOURCES / "workload.c", "-o", directory / name, *shlex.split(found))
+        # A disabled call is so brief that where its loop lies would decide the figure.
+        run(*shlex.split(os.environ.get("CC", "cc")), "-O2", "-falign-loops=64",
+            "-falign-jumps=64", f"-I{SOURCES}", *flags, SOURCES / "workload.c",
+            "-o", directory / name, *shlex.split(found))
         return directory / name
 
     ours = f"{prefix}/lib/furrow/lttng/lib/pkgconfig:{prefix}/lib/pkgconfig"
