@@ -237,3 +237,12 @@ def test_destroy_removes_the_rings_from_the_shm_path(tracer, writer):
     restart(tracer)
     assert spans(tracer.finish()) == {0: range(10)}
     assert not list(rings.iterdir())
+
+
+def test_a_saved_session_keeps_its_shm_path(tracer):
+    rings = start_with_rings_on_disk(tracer)
+    tracer.furrow("save", "test", "--output-path=saved")
+    tracer.furrow("destroy")
+    tracer.furrow("load", "test", "--input-path=saved")
+    assert settings(tracer, "test")["shm_path"] == str(rings)
+    assert list(rings.glob("test-*/gate"))

@@ -189,7 +189,8 @@ static bool make(struct job *job)
 	struct error ignored;
 
 	job->place = job->session;
-	if (!request(job, "create", "{sb sO*}", "snapshot", snapshot, "output",
+	if (!request(job, "create", "{sb sO* sO*}", "snapshot", snapshot, "shm_path",
+		     given(job->session, "shm_path"), "output",
 		     snapshot ? NULL : given(job->session, "output")))
 		return false;
 

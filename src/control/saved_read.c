@@ -303,7 +303,8 @@ static json_t *translate_session(const char *path, const json_t *saved)
 	if (member_number(attributes, "live_timer_interval"))
 		REFUSE(&work, attributes, "furrow has no live sessions");
 	if (*member_text(saved, "shared_memory_path"))
-		REFUSE(&work, saved, "furrow has no <shared_memory_path> (--shm-path)");
+		set(&work, session, "shm_path",
+		    json_string(member_text(saved, "shared_memory_path")));
 	json_array_foreach(get(saved, "domains"), i, domain)
 		translate_domain(&work, domain);
 	translate_output(&work, get(saved, "output"));

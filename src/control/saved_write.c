@@ -325,6 +325,8 @@ bool saved_format(const json_t *session, struct buffer *document, struct error *
 	begin(&writer, "sessions");
 	begin(&writer, "session");
 	put_text(&writer, "name", writer.session);
+	if (*member_text(session, "shm_path"))
+		put_text(&writer, "shared_memory_path", member_text(session, "shm_path"));
 	put_domains(&writer, session);
 	put_flag(&writer, "started", member_flag(session, "active"));
 	put_attributes(&writer, session);
