@@ -76,12 +76,18 @@ void clock_map_add(struct clock_map *map, struct clock_sample sample)
 void clock_samples_tidy(struct clock_samples *samples)
 {
 	const uint64_t count = SMALLER(samples->count, (uint64_t)CLOCK_SAMPLES);
-	uint64_t kept = SMALLER(count, 1);
+	/* Decades of uptime: past it, the arithmetic on a line would overflow. */
+	const uint64_t plausible = INT64_MAX / 2;
+	uint64_t kept = 0;
 
-	for (uint64_t i = 1; i < count; i++)
-		if (samples->at[i].ticks > samples->at[kept - 1].ticks &&
-		    samples->at[i].ns > samples->at[kept - 1].ns)
-			samples->at[kept++] = samples->at[i];
+	for (uint64_t i = 0; i < count; i++) {
+		const struct clock_sample sample = samples->at[i];
+
+		if (sample.ticks < plausible && sample.ns < plausible &&
+		    (!kept || (sample.ticks > samples->at[kept - 1].ticks &&
+			       sample.ns > samples->at[kept - 1].ns)))
+			samples->at[kept++] = sample;
+	}
 	samples->count = kept;
 }
 

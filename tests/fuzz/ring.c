@@ -116,6 +116,7 @@ void fuzz_prepare(void)
 		buffer_append(&input, &preamble, sizeof(preamble));
 		add_record(&input, &fuzz_plain_event, &way, sizeof(way));
 		add_record(&input, &fuzz_rich_event, rich, sizeof(rich));
+		buffer_append(&input, &(uint32_t){ RECORD_PADDING }, sizeof(uint32_t));
 		fuzz_seed(input.data, input.size);
 	}
 }
