@@ -33,7 +33,7 @@ static void confine(const char *key, json_t *value)
 	for (size_t at = start; at < text.size; at++)
 		if (text.data[at] == '/')
 			text.data[at] = '_';
-	REQUIRE(!json_string_set(value, text.data));
+	REQUIRE(!json_string_set(value, text.data ?: ""));
 }
 
 static void remove_all(const char *list, const char *member, const char *command, const char *key)
