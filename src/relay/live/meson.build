@@ -1,0 +1,1 @@
+relay_server_sources += files()

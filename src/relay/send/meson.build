@@ -1,0 +1,1 @@
+relay_client_sources += files()
