@@ -44,7 +44,7 @@ struct parameter {
 	int choice;
 	/* It must be given, or another row of its choice. */
 	bool required;
-	/* A list that may be given without a value, and is then empty. */
+	/* It may be given without a value, and is then an empty list. */
 	bool optional;
 };
 

@@ -224,7 +224,8 @@ static bool take_option(struct call *call, const struct parameter *row, bool by_
 		return take(call, row, row->name, error);
 	if (row->optional && !optarg) {
 		/* As in LTTng, the next word is the value unless it is an option. */
-		if (!word[1] || *word[1] == '-')
+		if (!word[1] || *word[1] == '-' ||
+		    (row->kind == KIND_DURATION && !isdigit((unsigned char)*word[1])))
 			return *value || (*value = json_array()) || fail_memory(error);
 		optind++;
 		return take(call, row, word[1], error);

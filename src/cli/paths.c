@@ -7,6 +7,7 @@
 
 #include "base/rundir.h"
 #include "base/util.h"
+#include "control/network.h"
 
 static bool append_components(char path[PATH_MAX], const char *text, struct error *error)
 {
@@ -45,7 +46,8 @@ bool path_absolute(const char *text, char path[PATH_MAX], struct error *error)
 	if (!strncmp(text, "file://", strlen("file://")))
 		return resolve(text + strlen("file://"), path, error);
 	if (scheme && !strncmp(text + scheme, "://", 3))
-		return fail(error, "unsupported", "network output (%.200s) is not built yet", text);
+		return fail(error, "usage", "%.200s is not a local path%s", text,
+			    network_is_url(text) ? "" : ", nor a net:// or tcp:// URL");
 	if (!strncmp(text, "~/", 2) && home && *home)
 		return resolve(home, path, error) && append_components(path, text + 1, error);
 	return resolve(text, path, error);

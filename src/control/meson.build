@@ -1,6 +1,6 @@
 control = static_library('control',
-  'client.c', 'saved_load.c', 'saved_names.c', 'saved_read.c', 'saved_schema.c', 'saved_write.c',
-  'saved_xml.c',
+  'client.c', 'network.c', 'saved_load.c', 'saved_names.c', 'saved_read.c', 'saved_schema.c',
+  'saved_write.c', 'saved_xml.c',
   dependencies: [jansson, libxml2],
   link_with: [shm, base],
   kwargs: internal)

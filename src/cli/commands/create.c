@@ -2,16 +2,19 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/destination.h"
 #include "cli/options.h"
 #include "cli/paths.h"
 #include "cli/terminal.h"
+#include "control/network.h"
 
 enum {
 	SESSION,
 	OUTPUT,
 	URL,
 	NO_OUTPUT,
-	SNAPSHOT
+	SNAPSHOT,
+	LIVE
 };
 
 static const struct parameter parameters[] = {
@@ -21,53 +24,79 @@ static const struct parameter parameters[] = {
 	[OUTPUT] = { "output", 'o', KIND_PATH, "DIR",
 		     .help = "Where to write (default: ~/lttng-traces/SESSION-DATE-TIME)",
 		     .choice = 1 },
-	[URL] = { "set-url", 'U', KIND_PATH, "URL", "The same, as file:///DIR", .choice = 1 },
+	[URL] = { "set-url", 'U', KIND_TEXT, "URL",
+		  "A relay, as net://HOST[:PORT[:PORT]][/PATH], or file:///DIR", .choice = 1 },
 	[NO_OUTPUT] = { "no-output", .help = "Write no trace, and set no snapshot output",
 			.choice = 1 },
-	[SNAPSHOT] = { "snapshot",
-		       .help = "Keep the newest events in memory for 'snapshot record'" },
+	[SNAPSHOT] = { "snapshot", .help = "Keep the newest events in memory for 'snapshot record'",
+		       .choice = 2 },
+	[LIVE] = { "live", 0, KIND_DURATION, "TIME",
+		   "Let viewers watch at the relay, this far behind (default: 1s)", .choice = 2,
+		   .optional = true },
 	{ "shm-path", 0, KIND_PATH, "DIR", "Keep the rings there, for 'recover' after a crash",
 	  .key = "shm_path" },
-	UNBUILT("ctrl-url", 'C'),
-	UNBUILT("data-url", 'D'),
-	UNBUILT("live", 0),
+	DESTINATION_OPTIONS,
 	UNBUILT("no-consumer", 0),
 };
+
+static bool add_live_timer(const struct call *call, json_t *request, struct error *error)
+{
+	const json_t *given = call->values[LIVE];
+	const json_int_t timer =
+		json_is_integer(given) ? json_integer_value(given) : NETWORK_LIVE_TIMER;
+
+	if (!json_object_get(request, "url"))
+		return fail(
+			error, "usage",
+			"a live session needs a relay; to watch a local one, use 'furrow tail'");
+	if (timer < 1 || timer > UINT32_MAX)
+		return fail(error, "usage", "--live: the time must be from 1 to %u us", UINT32_MAX);
+	return !json_object_set_new(request, "live", json_integer(timer)) || fail_memory(error);
+}
 
 static bool run(struct call *call, struct error *error)
 {
 	const struct stamp stamp = stamp_now();
 	const char *name = option_text(call, SESSION);
-	const char *output = option_text(call, call->values[URL] ? URL : OUTPUT);
-	json_t *place = NULL;
+	const char *place = option_text(call, call->values[URL] ? URL : OUTPUT);
+	const bool has_place = place || option_named(call, "ctrl-url");
 	char automatic[64], path[PATH_MAX];
 
 	if (name && strchr(name, '/'))
 		return fail(error, "usage",
 			    "a session's name cannot hold '/'; for a path, use --output");
-	if (!call->values[NO_OUTPUT]) {
-		if (!output && !path_default_output(name ? name : "auto", &stamp, path, error))
+	if (call->values[NO_OUTPUT] && has_place)
+		return fail(error, "usage", "give --no-output or --ctrl-url, not both");
+	if (!call->values[NO_OUTPUT] && !has_place) {
+		if (!call->values[LIVE] &&
+		    !path_default_output(name ? name : "auto", &stamp, path, error))
 			return false;
-		place = json_string_nocheck(output ? output : path);
-		if (!place)
-			return fail_memory(error);
+		place = call->values[LIVE] ? NETWORK_LIVE_URL : path;
 	}
+
+	AUTO_JSON json_t *request = destination_read(call, place, error);
+	if (!request || (call->values[LIVE] && !add_live_timer(call, request, error)))
+		return false;
 	snprintf(automatic, sizeof(automatic), "auto-%s", stamp.text);
-	return call_present(call, call_ask(call, error, "create", "{so so* sb}", "session",
-					   json_string_nocheck(name ? name : automatic), "output",
-					   place, "snapshot", call->values[SNAPSHOT] != NULL));
+	if (json_object_set_new(request, "session", json_string_nocheck(name ? name : automatic)) ||
+	    json_object_set_new(request, "snapshot", json_boolean(call->values[SNAPSHOT])))
+		return fail_memory(error);
+	return call_present(call, call_ask(call, error, "create", "O", request));
 }
 
 static void show(const struct call *call, const json_t *result)
 {
 	const bool snapshot = call->values[SNAPSHOT];
 
-	say("%s %s created.", snapshot ? "Snapshot session" : "Session",
+	say("%s %s created.",
+	    snapshot		 ? "Snapshot session"
+	    : call->values[LIVE] ? "Live session"
+				 : "Session",
 	    member_text(result, "session"));
 	if (!call->values[NO_OUTPUT])
 		say("%s %s",
 		    snapshot ? "Default snapshot output set to" : "Traces will be output to",
-		    member_text(result, "output"));
+		    member_text(result, *member_text(result, "url") ? "url" : "output"));
 }
 
 const struct command create_command = {

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/destination.h"
 #include "cli/options.h"
-#include "cli/paths.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
 
@@ -21,7 +21,7 @@ static const struct parameter parameters[] = {
 		     .choice = 1,
 		     .required = true },
 	[TARGET] = { .kind = KIND_TEXT,
-		     .placeholder = "DIR",
+		     .placeholder = "DIR|URL",
 		     .help = "Where to write; for del-output, the output's number or name" },
 	[NAME] = { "name", 'n', KIND_TEXT, "NAME", "How the name of a snapshot's folder begins",
 		   .key = "name" },
@@ -29,8 +29,7 @@ static const struct parameter parameters[] = {
 		       .key = "max_size" },
 	[LIST_ACTIONS] = { "list-commands", .help = "Print the name of each action", .choice = 1 },
 	SESSION_OPTION,
-	UNBUILT("ctrl-url", 'C'),
-	UNBUILT("data-url", 'D'),
+	DESTINATION_OPTIONS,
 };
 
 enum action {
@@ -50,22 +49,17 @@ static const char *const actions[] = {
 
 static bool ask_with_output(struct call *call, const char *request, struct error *error)
 {
-	const char *target = option_text(call, TARGET);
-	char path[PATH_MAX];
-	json_t *output = NULL;
+	AUTO_JSON json_t *destination = destination_read(call, option_text(call, TARGET), error);
 
-	if (target && !path_absolute(target, path, error))
-		return false;
-	if (target && !(output = json_string_nocheck(path)))
-		return fail_memory(error);
-	return call_present(call, call_ask(call, error, request, "{so*}", "output", output));
+	return destination && call_present(call, call_ask(call, error, request, "O", destination));
 }
 
 static bool delete_output(struct call *call, struct error *error)
 {
 	const char *target = option_text(call, TARGET), *request = "snapshot-del-output";
 
-	if (call->values[MAX_SIZE] || !target == !call->values[NAME])
+	if (call->values[MAX_SIZE] || destination_option_given(call) ||
+	    !target == !call->values[NAME])
 		return fail(error, "usage",
 			    "'snapshot del-output' takes one output's number or name");
 	if (target && !target[strspn(target, "0123456789")])
@@ -77,7 +71,8 @@ static bool delete_output(struct call *call, struct error *error)
 
 static bool list_output(struct call *call, struct error *error)
 {
-	if (call->values[TARGET] || call->values[NAME] || call->values[MAX_SIZE])
+	if (call->values[TARGET] || call->values[NAME] || call->values[MAX_SIZE] ||
+	    destination_option_given(call))
 		return fail(error, "usage", "'snapshot list-output' takes only --session");
 
 	AUTO_JSON json_t *reply = call_ask(call, error, "describe", "{}");
@@ -109,8 +104,9 @@ static bool run(struct call *call, struct error *error)
 	case RECORD:
 		return ask_with_output(call, "snapshot-record", error);
 	case ADD_OUTPUT:
-		if (!call->values[TARGET])
-			return fail(error, "usage", "DIR is missing; see '%s snapshot --help'",
+		if (!call->values[TARGET] && !option_named(call, "ctrl-url"))
+			return fail(error, "usage",
+				    "DIR or URL is missing; see '%s snapshot --help'",
 				    program_name());
 		return ask_with_output(call, "snapshot-add-output", error);
 	case DEL_OUTPUT:
