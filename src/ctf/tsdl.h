@@ -116,6 +116,12 @@ enum tsdl_result {
 enum tsdl_result tsdl_declare(struct tsdl *schema, const char *text, size_t size, size_t *used,
 			      struct error *error);
 
+/* Adds the next piece of plain metadata, which may end anywhere. */
+bool tsdl_append(struct tsdl *schema, const char *text, size_t size, struct error *error);
+
+/* Takes the whole metadata again, and adds what is new. Known classes stay as they are. */
+bool tsdl_replace(struct tsdl *schema, const char *text, size_t size, struct error *error);
+
 const struct tsdl_class *tsdl_stream(const struct tsdl *schema, uint64_t stream);
 const struct tsdl_class *tsdl_event(const struct tsdl *schema, uint64_t stream, uint64_t event);
 
