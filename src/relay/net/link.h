@@ -1,6 +1,10 @@
 /*
  * A TCP connection, with or without TLS. Calls block, up to a time limit, and raise no SIGPIPE.
  * One thread at a time for a link, but for link_interrupt(); any thread for a `link_security`.
+ *
+ * An error's code is "tls" (a refusal, or a bad file), "unreachable", "disconnected", "timeout" or
+ * "interrupted". A relay's refusal may come with the first read, and not with link_connect().
+ * A timeout of zero does not wait, and a negative one has no limit. Sockets are non-blocking.
  */
 #pragma once
 
