@@ -38,6 +38,7 @@ internal = {'include_directories': includes, 'gnu_symbol_visibility': 'hidden', 
 
 subdir('include')
 subdir('src/base')
+subdir('src/service')
 subdir('src/shm')
 subdir('src/rules')
 subdir('src/tracer')

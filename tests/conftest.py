@@ -18,6 +18,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import NO_RSEQ, READERS, Builder, Install, Sandbox  # noqa: E402
+from support.relay import Relay  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -65,6 +66,24 @@ def tracer(sandbox):
     """The same Sandbox with furrowd running, which must exit with 0 after the test."""
     sandbox.start_daemon()
     return sandbox
+
+
+@pytest.fixture
+def make_relay(sandbox):
+    """Makes a Relay that has not started, in `sandbox` or `inside` another."""
+    with ExitStack() as stack:
+        def make(*options, inside=sandbox, **settings):
+            relay = Relay(inside, *options, **settings)
+            stack.callback(relay.close)
+            return relay
+
+        yield make
+
+
+@pytest.fixture
+def relay(make_relay):
+    """A running Relay in `sandbox`, which must exit with 0 after the test."""
+    return make_relay().start()
 
 
 @pytest.fixture
