@@ -1,1 +1,2 @@
-relay_server_sources += files()
+relay_server_sources += files('layout.c', 'record.c', 'session.c', 'store.c', 'stream.c',
+  'tree.c', 'unsynced.c')

@@ -13,6 +13,7 @@ struct store_options {
 	bool group_by_session; /* SESSION/HOST-DATE, and not HOST/SESSION-DATE. */
 	bool disallow_clear;
 	struct live *live; /* Optional. Is told of the sessions that have a live timer. */
+	void (*warn)(const char *message); /* Optional. For what is amiss but stops nothing. */
 };
 
 struct store;
