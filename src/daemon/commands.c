@@ -52,6 +52,7 @@ static const struct command {
 	{ "snapshot-record", command_snapshot_record, SCOPE_SESSION, STORE_SESSION },
 	{ "start", command_start, SCOPE_SESSION, STORE_NOTHING },
 	{ "stop", command_stop, SCOPE_SESSION, STORE_NOTHING },
+	{ "tail", command_tail, SCOPE_SESSION, STORE_NOTHING },
 	{ "track", command_track, SCOPE_SESSION, STORE_NOTHING },
 	{ "untrack", command_untrack, SCOPE_SESSION, STORE_NOTHING },
 	{ "watch", command_watch, SCOPE_DAEMON, STORE_NOTHING },

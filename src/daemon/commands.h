@@ -17,5 +17,6 @@ command_handler command_rotate, command_enable_rotation, command_disable_rotatio
 command_handler command_snapshot_record, command_snapshot_add_output, command_snapshot_del_output;
 command_handler command_enable_channel, command_disable_channel, command_add_context;
 command_handler command_enable_event, command_disable_event, command_list_events;
+command_handler command_tail;
 command_handler command_track, command_untrack;
 command_handler command_add_trigger, command_remove_trigger, command_list_triggers, command_watch;

@@ -10,6 +10,7 @@
 #include "base/util.h"
 #include "daemon/diagnosis/apps.h"
 #include "daemon/store.h"
+#include "daemon/tail/tail.h"
 
 struct session *daemon_session(const struct daemon *daemon, const char *name)
 {
@@ -119,6 +120,7 @@ void daemon_close(struct daemon *daemon)
 	unlinkat(daemon->rundir, RUNDIR_SESSIONS, AT_REMOVEDIR);
 	apps_wake(daemon->processes, NULL);
 	apps_sweep(daemon);
+	tails_await();
 }
 
 void daemon_log(const char *format, ...)

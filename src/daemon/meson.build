@@ -4,6 +4,7 @@ daemon_sources = files(
   'reply.c', 'request.c', 'rotation.c', 'server.c', 'session.c', 'store.c')
 subdir('diagnosis')
 subdir('selection')
+subdir('tail')
 subdir('triggers')
 
 # furrowd and lttng-sessiond are both this code, each with a main() of its own.

@@ -47,6 +47,7 @@ struct recorder {
 
 static void release(struct recorder *recorder)
 {
+	tap_close(&recorder->recording.tap);
 	sources_free(&recorder->recording.sources);
 	buffer_free(&recorder->recording.drain.window);
 	journal_close(recorder->recording.drain.journal);
@@ -98,7 +99,8 @@ static void sleep_until(struct recorder *recorder, uint32_t doorbell, uint64_t d
 	const uint64_t now = os_monotonic_ns();
 
 	STORE(recorder->heartbeat, 0);
-	atomic_store(&gate->sleeping, recording_drains(&recorder->recording));
+	atomic_store(&gate->sleeping,
+		     recording_drains(&recorder->recording) || recorder->recording.tap.tails);
 	if (now < deadline && !recording_is_behind(&recorder->recording))
 		os_futex_wait(&gate->doorbell, doorbell,
 			      deadline == UINT64_MAX ? 0 : deadline - now);
@@ -479,6 +481,11 @@ static bool run_resample_clock(struct recording *recording, struct job *job)
 bool recorder_resample_clock(struct recorder *recorder, struct error *error)
 {
 	return call(recorder, &(struct job){ .run = run_resample_clock }, error);
+}
+
+void recorder_attach_tail(struct recorder *recorder, struct tail *tail)
+{
+	tap_attach(&recorder->recording.tap, tail, recorder->gate);
 }
 
 const char *recorder_folder(const struct recorder *recorder)

@@ -13,6 +13,7 @@
 #include "drain/credentials.h"
 
 struct recorder;
+struct tail;
 
 struct recorder_options {
 	const char *rundir;
@@ -62,6 +63,8 @@ bool recorder_clear(struct recorder *recorder, struct error *error);
 bool recorder_resample_clock(struct recorder *recorder, struct error *error);
 
 /* These do not wait. */
+
+void recorder_attach_tail(struct recorder *recorder, struct tail *tail);
 
 /* Where the rings are. */
 const char *recorder_folder(const struct recorder *recorder);

@@ -60,16 +60,22 @@ static bool tell_listener(struct inspector *inspector, const struct inspected *e
 static void visit_lane(struct recording *recording, struct source *source, struct lane *lane)
 {
 	struct recorded_channel *channel = source->channel;
-	struct relay_to_listener relay = { { tell_listener }, recording->id, &channel->tally };
+	struct relay_to_listener relay = { { tell_listener, false },
+					   recording->id,
+					   &channel->tally };
 	const bool settle = channel->flush_due || source->schema->ended;
+	const bool eager = channel->poll_due || recording->tap.tails;
 	const uint64_t fill = lane_fill(lane);
 
 	channel->peak_fill = LARGER(channel->peak_fill, fill);
-	if (!recording_drains(recording))
+	if (!recording_drains(recording)) {
 		drain_count_losses(&recording->drain, source, lane);
-	else if (settle || fill > (channel->poll_due ? 0 : threshold(source, lane) / 2))
+		tap_read_lane(&recording->tap, source, lane);
+	} else if (settle || fill > (eager ? 0 : threshold(source, lane) / 2)) {
 		drain_lane(&recording->drain, source, lane, settle,
-			   recording->listened ? &relay.inspector : NULL);
+			   recording->listened ? &relay.inspector
+					       : tap_inspector(&recording->tap, source, lane));
+	}
 }
 
 static void visit_all(struct recording *recording, bool thorough)
@@ -77,10 +83,12 @@ static void visit_all(struct recording *recording, bool thorough)
 	struct sources *sources = &recording->sources;
 
 	sources->starved = recording->drain.starved = false;
+	tap_begin_round(&recording->tap, sources, &recording->drain, recording_drains(recording));
 	sources_refresh(sources, thorough);
 	LIST_FOR_EACH(source, sources->first)
 		LIST_FOR_EACH(lane, source->lanes)
 			visit_lane(recording, source, lane);
+	tap_end_round(&recording->tap, sources);
 	if (!recording->drain.starved)
 		sources_retire(sources, !recording_drains(recording));
 	if (TAKE(recording->bytes_announced, recording->drain.packer.bytes) !=
@@ -117,7 +125,8 @@ uint64_t recording_step(struct recording *recording)
 				       ring_size(&channel->config.geometry));
 
 	const uint64_t next_rotation = rotation_step(recording);
-	return SMALLER(next, next_rotation);
+	const uint64_t next_round = tap_next_round(&recording->tap);
+	return SMALLER(next, SMALLER(next_rotation, next_round));
 }
 
 bool recording_is_behind(const struct recording *recording)
@@ -188,6 +197,10 @@ void recording_clear(struct recording *recording)
 	struct sources *sources = &recording->sources;
 	const bool had_chunk = sources->chunk.path;
 
+	/* Tails see what is about to be thrown away. */
+	if (recording->tap.tails)
+		visit_all(recording, true);
+	tap_forget_losses(&recording->tap);
 	sources_refresh(sources, true);
 	LIST_FOR_EACH(source, sources->first)
 		LIST_FOR_EACH(lane, source->lanes)

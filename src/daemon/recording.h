@@ -3,6 +3,7 @@
 
 #include "daemon/listener.h"
 #include "daemon/rotation.h"
+#include "daemon/tail/tap.h"
 #include "drain/drain.h"
 #include "drain/sources.h"
 
@@ -12,6 +13,7 @@ struct recording {
 	uint64_t id;
 	bool listened; /* Events go to listener_event(). */
 	uint64_t bytes_announced;
+	struct tap tap;
 	struct drain drain;
 };
 

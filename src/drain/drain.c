@@ -116,6 +116,12 @@ static void lose(struct pass *pass, enum loss cause)
 	pass->pending_losses++;
 }
 
+static inline uint32_t cpu_of(const struct pass *pass, struct shm_record record)
+{
+	return pass->lane->spare_file ? record.tag >> RECORD_CPU_SHIFT & RECORD_CPU_MASK
+				      : pass->lane->index;
+}
+
 static inline void convert_record(struct pass *pass, struct shm_record record, const char *body,
 				  uint64_t behind_head)
 {
@@ -139,7 +145,8 @@ static inline void convert_record(struct pass *pass, struct shm_record record, c
 	if (UNLIKELY(pass->inspector) &&
 	    !pass->inspector->admit(pass->inspector,
 				    &(struct inspected){ class, body, drain->scratch.pieces, time,
-							 event_size, behind_head }))
+							 event_size, behind_head,
+							 cpu_of(pass, record) }))
 		return;
 	if (UNLIKELY(class->stream_class != pass->class) &&
 	    !enter_stream(pass, class->stream_class)) {
@@ -147,9 +154,8 @@ static inline void convert_record(struct pass *pass, struct shm_record record, c
 		return;
 	}
 
-	const uint32_t cpu = record.tag >> RECORD_CPU_SHIFT & RECORD_CPU_MASK;
-	if (pass->lane->spare_file && cpu != drain->packer.cpu)
-		ctf_packer_set_cpu(&drain->packer, cpu);
+	if (pass->lane->spare_file && cpu_of(pass, record) != drain->packer.cpu)
+		ctf_packer_set_cpu(&drain->packer, cpu_of(pass, record));
 
 	char *event = ctf_packer_event(&drain->packer, class->id, time, event_size);
 	if (UNLIKELY(!event))
@@ -339,7 +345,8 @@ void drain_lane(struct drain *drain, struct source *source, struct lane *lane, b
 	struct pass pass = { .drain = drain,
 			     .source = source,
 			     .lane = lane,
-			     .trace = inspector ? NULL : &source->schema->output,
+			     .trace = inspector && !inspector->looks_on ? NULL
+									: &source->schema->output,
 			     .streams = &lane->streams,
 			     .inspector = inspector,
 			     .limit_files = true,
@@ -413,6 +420,32 @@ uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lan
 	uint64_t *damaged = &source->channel->tally.lost[LOSS_DAMAGED];
 	*damaged = LARGER(*damaged, tally.lost[LOSS_DAMAGED]);
 	return tally.recorded;
+}
+
+uint64_t drain_peek(struct drain *drain, struct source *source, const struct lane *lane,
+		    uint64_t from, uint64_t to, struct inspector *inspector, struct tally *tally)
+{
+	struct lane_stream *streams = NULL;
+	struct pass pass = { .drain = drain,
+			     .source = source,
+			     .lane = lane,
+			     .streams = &streams,
+			     .inspector = inspector,
+			     .window_size = DRAIN_WINDOW,
+			     .position = from,
+			     .tally = tally };
+	const uint64_t head = find_range(&pass);
+
+	for (size_t least = 0; advance(&pass, SMALLER(head, to), &least);)
+		;
+	end_pass(&pass, false);
+	return pass.position;
+}
+
+void drain_skip(struct drain *drain, struct source *source, struct lane *lane, uint64_t position)
+{
+	lane->position = position;
+	commit(drain, source, lane, 0);
 }
 
 void drain_discard(struct drain *drain, struct source *source, struct lane *lane)

@@ -34,11 +34,13 @@ struct inspected {
 	uint64_t time;
 	size_t event_size;
 	uint64_t behind_head; /* How far its start is from the ring's head. */
+	uint32_t cpu;
 };
 
 /* `admit` sees each event, and says whether to write it. */
 struct inspector {
 	bool (*admit)(struct inspector *inspector, const struct inspected *event);
+	bool looks_on; /* drain_lane() writes the trace all the same. */
 };
 
 /*
@@ -57,6 +59,16 @@ struct copy_order {
 /* Writes what the ring holds, and leaves the ring alone. Returns how many events. */
 uint64_t drain_copy(struct drain *drain, struct source *source, struct lane *lane,
 		    struct copy_order order);
+
+/*
+ * Shows the records from one position to another, or to the head, to an inspector that admits
+ * none, and leaves the ring alone. Returns how far it got. `tally` gets what it could not read.
+ */
+uint64_t drain_peek(struct drain *drain, struct source *source, const struct lane *lane,
+		    uint64_t from, uint64_t to, struct inspector *inspector, struct tally *tally);
+
+/* Gives back the room before a record, without reading what is in it. */
+void drain_skip(struct drain *drain, struct source *source, struct lane *lane, uint64_t position);
 
 /* Forgets what the ring holds, and what it has lost. */
 void drain_discard(struct drain *drain, struct source *source, struct lane *lane);

@@ -40,6 +40,13 @@ struct schema_key {
 	char process_name[16];
 };
 
+/* What the session's tails have been told of a schema. */
+struct schema_tap {
+	uint32_t number;
+	uint32_t revision;
+	uint32_t current, known; /* The bits of the tails that have that revision, and any. */
+};
+
 struct schema {
 	struct schema *next;
 	struct schema_key key;
@@ -51,6 +58,7 @@ struct schema {
 	bool in_snapshot;
 	uint64_t ended; /* Once its process has: how many had ended by then. */
 	uint64_t kept_bytes;
+	struct schema_tap tap;
 };
 
 struct schema *schema_new(const struct ctf_origin *origin, const struct schema_key *key,

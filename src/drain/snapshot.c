@@ -110,7 +110,7 @@ static uint64_t share_out(struct segment *segments, size_t count, uint64_t room)
 static bool plan(struct drain *drain, struct share *shares, size_t count, uint64_t max_size,
 		 uint64_t *cut_time)
 {
-	struct survey survey = { .inspector = { measure_event },
+	struct survey survey = { .inspector = { .admit = measure_event },
 				 .packer = &drain->packer,
 				 .segment_size = LARGER(max_size / SEGMENTS, SMALLEST_SEGMENT),
 				 .opened_at = ctf_packer_bytes(&drain->packer) };
@@ -163,7 +163,7 @@ static void write_share(struct snapshot *snapshot, const struct share *share,
 			struct ctf_trace *trace)
 {
 	struct drain *drain = snapshot->drain;
-	struct limit limit = { { within_limit },
+	struct limit limit = { { .admit = within_limit },
 			       &drain->packer,
 			       snapshot->cut_time,
 			       share->reach,

@@ -26,7 +26,8 @@ struct lane {
 	uint32_t index;
 	uint64_t position;
 	uint64_t cleared;
-	uint64_t saved_position; /* The head at the last snapshot. */
+	uint64_t saved_position;      /* The head at the last snapshot. */
+	uint64_t tapped, tapped_time; /* How far tails have been shown it. */
 	uint64_t losses_seen[RING_LOSS_CAUSES];
 	/* Not yet in the trace. */
 	uint64_t unreported_losses;

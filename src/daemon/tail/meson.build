@@ -1,0 +1,1 @@
+daemon_sources += files('command_tail.c', 'tail.c', 'tap.c')
