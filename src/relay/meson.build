@@ -1,5 +1,5 @@
 # What a daemon needs in order to send, and what only the relay needs.
-relay_client_sources = files('change.c')
+relay_client_sources = files('change.c', 'wire.c')
 relay_server_sources = []
 relay_needs = [
   dependency('openssl', version: '>= 3.0', required: get_option('relay')),

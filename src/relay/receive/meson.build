@@ -1,1 +1,1 @@
-relay_server_sources += files()
+relay_server_sources += files('inbox.c', 'receiver.c')

@@ -1,1 +1,1 @@
-relay_client_sources += files()
+relay_client_sources += files('courier.c', 'sender.c', 'settings.c', 'spool.c', 'uplink.c')

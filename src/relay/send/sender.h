@@ -19,8 +19,13 @@ struct sender_options {
 
 struct sender_status {
 	bool connected;
-	uint64_t unsent;    /* Committed bytes that the relay has not acknowledged. */
-	struct error cause; /* Why it is not connected; the code is null if it is. */
+	uint64_t unsent; /* Committed bytes that the relay has not acknowledged. */
+	/*
+	 * Why it is not connected; the code is null if it is. It is "unreachable" if nothing
+	 * answers or the link broke, and "refused" if the relay or TLS said no or the peer speaks
+	 * another protocol. Any other code is a fault on this host.
+	 */
+	struct error cause;
 };
 
 struct sender;
