@@ -251,7 +251,7 @@ bool cursor_next(struct cursor *cursor, struct live_index *index, struct error *
 		return idle(cursor, view.horizon, &view, index, error);
 
 	AUTO_CLOSE int fd =
-		session_open(feed->watch.session, cursor->file->trace, cursor->file->name);
+		session_open_file(feed->watch.session, cursor->file->trace, cursor->file->name);
 	struct ctf_packet_header header;
 	if (fd < 0 || !read_header(cursor, fd, view.end, &header)) {
 		miss(cursor, &view, index);

@@ -22,7 +22,7 @@ static const char empty_trace[] = SIGNATURE
 static bool load(struct feed *feed, const struct mirror *mirror, struct buffer *text)
 {
 	const struct live_trace *trace = TAILQ_FIRST(&mirror->cursors)->file->trace;
-	AUTO_CLOSE int fd = session_open(feed->watch.session, trace, "metadata");
+	AUTO_CLOSE int fd = session_open_file(feed->watch.session, trace, "metadata");
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) || !status.st_size ||

@@ -500,7 +500,8 @@ void session_trace_path(struct live_session *session, const struct live_trace *t
 
 /* Under the lock the disk is at most one change ahead, too few to put another trace in its place.
  */
-int session_open(struct live_session *session, const struct live_trace *trace, const char *name)
+int session_open_file(struct live_session *session, const struct live_trace *trace,
+		      const char *name)
 {
 	char path[PATH_MAX];
 	int fd = -1;

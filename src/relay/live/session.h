@@ -129,7 +129,8 @@ void session_look(struct live_watch *watch, const struct live_file *file, struct
 void session_trace_path(struct live_session *session, const struct live_trace *trace, char *path,
 			size_t size);
 /* Opens `name` in the trace's folder, or returns -1. */
-int session_open(struct live_session *session, const struct live_trace *trace, const char *name);
+int session_open_file(struct live_session *session, const struct live_trace *trace,
+		      const char *name);
 /* Makes whatever comes later in an unreadable file a run of its own. */
 void session_abandon_file(struct live_session *session, struct live_file *file);
 void session_drop_file(struct live_session *session, struct live_file *file);
