@@ -79,7 +79,7 @@ static bool rescue(struct sources *sources, struct drain *drain, const char *out
 	LIST_FOR_EACH(source, sources->first)
 		LIST_FOR_EACH(lane, source->lanes)
 			rewind_lane(lane);
-	if (!snapshot_take(sources, drain, output, 0, &recorded, error))
+	if (!snapshot_take(sources, drain, output, NULL, 0, &recorded, error))
 		return false;
 	recovery->sessions++;
 	recovery->recorded += recorded;

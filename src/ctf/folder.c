@@ -17,7 +17,7 @@ bool ctf_folder_init(struct ctf_folder *folder, struct ctf_folder *parent, const
 {
 	va_list arguments;
 
-	*folder = (struct ctf_folder){ .parent = parent };
+	*folder = (struct ctf_folder){ .parent = parent, .sink = parent ? parent->sink : NULL };
 	va_start(arguments, wanted);
 	if (vasprintf(&folder->wanted, wanted, arguments) < 0)
 		folder->wanted = NULL;

@@ -6,9 +6,11 @@
 #pragma once
 
 #include "base/error.h"
+#include "ctf/sink.h"
 
 struct ctf_folder {
 	struct ctf_folder *parent; /* If there is one, `wanted` is relative to it. */
+	struct ctf_sink *sink;	   /* Optional, and inherited from the parent. */
 	char *wanted;
 	char *path; /* Null until it is made. */
 	char *note; /* Optional: PATH_MAX bytes that always have the path too, or nothing. */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/os.h"
+#include "ctf/append.h"
 
 #define HEADER_SIZE sizeof(struct ctf_packet_header)
 
@@ -106,17 +106,37 @@ static void close_file(struct ctf_packer *packer)
 		close(TAKE(packer->fd, -1));
 }
 
-static bool write_at(struct ctf_packer *packer, const void *data, size_t size, uint64_t offset)
+static bool pass_to_sink(struct ctf_packer *packer, const void *data, size_t size)
+{
+	const struct ctf_stream *stream = packer->stream;
+	struct ctf_sink *sink = stream->trace->folder.sink;
+
+	if (!ctf_trace_sync(stream->trace, &packer->outcome.error))
+		return false;
+
+	const struct path path = path_of(stream);
+	const struct ctf_packets packets = { path.text, stream->size, data, size,
+					     packer->staged_events != 0 };
+	if (!sink->packets(sink, &packets, &packer->outcome.error))
+		return false;
+	packer->outcome.expired_files +=
+		!stream->size && stream->file_count && stream->file_index >= stream->file_count;
+	return true;
+}
+
+static bool append(struct ctf_packer *packer, const void *data, size_t size)
 {
 	struct ctf_stream *stream = packer->stream;
 
 	if (!stream->trace)
 		return true;
+	if (stream->trace->folder.sink)
+		return pass_to_sink(packer, data, size);
 	if (!open_file(packer, &packer->outcome.error))
 		return false;
 	if (stream->torn)
 		stream->torn = ftruncate(packer->fd, (off_t)stream->size) != 0;
-	return (!stream->torn && os_write_at(packer->fd, data, size, offset)) ||
+	return (!stream->torn && ctf_append_packets(packer->fd, stream->size, data, size)) ||
 	       fail_errno(&packer->outcome.error, "cannot write %s", path_of(stream).text);
 }
 
@@ -146,7 +166,7 @@ static bool flush(struct ctf_packer *packer)
 	struct ctf_stream *stream = packer->stream;
 	const size_t start = staged_start(packer), size = staged_end(packer) - start;
 	const bool was_torn = stream->torn;
-	const bool written = !size || write_at(packer, packer->pages + start, size, stream->size);
+	const bool written = !size || append(packer, packer->pages + start, size);
 	struct stat status;
 
 	if (written) {
@@ -200,7 +220,9 @@ static void next_file(struct ctf_packer *packer)
 {
 	struct ctf_stream *stream = packer->stream;
 
-	flush(packer);
+	/* A file that never got a packet keeps its turn. */
+	if (!flush(packer) && !stream->size)
+		return;
 	close_file(packer);
 	stream->file_index++;
 	stream->size = stream->sequence = 0;
@@ -265,10 +287,7 @@ static void open_packet_for(struct ctf_packer *packer, size_t size)
 	}
 }
 
-/*
- * A packet of many pages cannot be appended in one step. So append empty packets, make one of them
- * by its header, fill it behind its content size, and only then let the header say so.
- */
+/* Such an event has a packet of whole pages to itself. */
 static void write_large(struct ctf_packer *packer)
 {
 	AUTO_FREE char *large = TAKE(packer->large, NULL);
@@ -282,29 +301,21 @@ static void write_large(struct ctf_packer *packer)
 	if (staged_end(packer) % CTF_PAGE)
 		add_empty_packet(packer, true);
 
-	bool sound = flush(packer);
-	const struct ctf_mark before = packer->marks[0];
-	const uint64_t offset = stream->size;
-	struct ctf_packet_header header = { 0 };
-	for (size_t at = 0; sound && at < padded; at += CTF_PAGE) {
-		add_empty_packet(packer, true);
-		if (!at)
-			header = packer->header;
-		if (at + CTF_PAGE == padded ||
-		    staged_end(packer) == (size_t)CTF_STAGED_PAGES * CTF_PAGE)
-			sound = flush(packer);
-	}
-
-	header.packet_bits = (uint32_t)padded * 8;
-	sound = sound && write_at(packer, &header, HEADER_SIZE, offset) &&
-		write_at(packer, large + HEADER_SIZE, size - HEADER_SIZE, offset + HEADER_SIZE);
-	header.content_bits = (uint32_t)size * 8;
+	const bool sound = flush(packer);
+	open_packet(packer);
+	packer->packet = NULL;
+	packer->header.end = packer->time;
+	packer->header.content_bits = (uint32_t)size * 8;
+	packer->header.packet_bits = (uint32_t)padded * 8;
+	memcpy(large, &packer->header, HEADER_SIZE);
+	memset(large + size, 0, padded - size);
 	packer->staged_events = 1;
-	if (sound && write_at(packer, &header, HEADER_SIZE, offset)) {
-		stream->sequence = header.sequence + 1;
+	if (sound && append(packer, large, padded)) {
+		stream->size += padded;
+		packer->bytes += padded;
 		packer->outcome.written++;
 	} else {
-		give_up(packer, before, SMALLER(offset, stream->size));
+		give_up(packer, packer->marks[0], stream->size);
 	}
 	restage(packer);
 }
@@ -337,7 +348,7 @@ static char *put_event_header(char *at, size_t size, uint32_t id, uint64_t time)
 static char *begin_large(struct ctf_packer *packer, size_t header_size, uint32_t id, size_t size)
 {
 	packer->large_size = HEADER_SIZE + header_size + size;
-	packer->large = malloc(packer->large_size + CTF_EVENT_SLACK);
+	packer->large = malloc(round_up(packer->large_size, CTF_PAGE) + CTF_EVENT_SLACK);
 	if (packer->large)
 		return put_event_header(packer->large + HEADER_SIZE, header_size, id, packer->time);
 	packer->stream->discarded++;
@@ -400,10 +411,14 @@ void ctf_packer_finish(struct ctf_packer *packer, bool settle)
 
 	write_large(packer);
 	close_packet(packer, false);
-	while (flush(packer) && settle && stream->discarded != stream->discarded_on_disk) {
+
+	/* A sink that has no room for events may still take a count of them. */
+	bool sound = flush(packer) || (stream->trace && stream->trace->folder.sink);
+	while (sound && settle && stream->discarded != stream->discarded_on_disk) {
 		packer->time++; /* See add_baseline_packet(). */
 		open_packet_for(packer, 0);
 		close_packet(packer, false);
+		sound = flush(packer);
 	}
 	close_file(packer);
 	stream->time = packer->time;

@@ -40,8 +40,24 @@ bool ctf_trace_sync(struct ctf_trace *trace, struct error *error)
 	if (directory < 0 ||
 	    !os_replace_file(directory, "metadata", text.data, text.size, METADATA_MODE))
 		return fail_errno(error, "cannot write %s/metadata", trace->folder.path);
+
+	struct ctf_sink *sink = trace->folder.sink;
+	if (sink && !sink->metadata(sink, trace->folder.path, text.data, text.size, error))
+		return false;
 	trace->revision = trace->metadata->revision;
 	return true;
+}
+
+void ctf_trace_commit(struct ctf_trace *trace)
+{
+	if (trace->folder.sink)
+		trace->folder.sink->commit(trace->folder.sink);
+}
+
+void ctf_trace_seal(struct ctf_trace *trace)
+{
+	if (trace->folder.sink && trace->folder.path && trace->folder.parent->path)
+		trace->folder.sink->seal(trace->folder.sink, trace->folder.path);
 }
 
 void ctf_trace_forget(struct ctf_trace *trace)
@@ -65,6 +81,7 @@ bool ctf_trace_resume(struct ctf_trace *trace, const char *path)
 	    !ctf_metadata_resume(trace->metadata, text))
 		return false;
 	trace->folder.path = TAKE(copy, NULL);
-	trace->revision = trace->metadata->revision;
+	/* A kill may have come between the local copy and the sink's. */
+	trace->revision = trace->folder.sink ? 0 : trace->metadata->revision;
 	return true;
 }

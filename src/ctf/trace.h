@@ -17,6 +17,10 @@ void ctf_trace_free(struct ctf_trace *trace);
 /* Makes the folder and brings the metadata in it up to date. */
 bool ctf_trace_sync(struct ctf_trace *trace, struct error *error);
 
+/* These two tell its sink, if it has one. */
+void ctf_trace_commit(struct ctf_trace *trace);
+void ctf_trace_seal(struct ctf_trace *trace);
+
 /* For when the folder has been moved or removed: the next sync starts a new trace. */
 void ctf_trace_forget(struct ctf_trace *trace);
 

@@ -100,6 +100,10 @@ static bool restore_settings(struct session *session, const json_t *stored)
 						     track_attribute_names[i])))
 			return false;
 	return copy_text(&session->snapshot_output.path, output, "path") &&
+	       destination_restore(json_object_get(output, "network"),
+				   &session->snapshot_output.network) &&
+	       (session->snapshot ||
+		destination_restore(json_object_get(stored, "network"), &session->network)) &&
 	       copy_text(&session->shm_path, stored, "shm_path") &&
 	       (session->snapshot || copy_text(&session->output, stored, "output"));
 }
@@ -115,16 +119,27 @@ static bool restore(struct daemon *daemon, struct session *session, const json_t
 	if (daemon_session(daemon, session->name))
 		return fail(error, "usage", "another session has its name");
 
+	struct outlet *outlet = session->network ? outlet_new(session->network, session->id) : NULL;
+	if (outlet)
+		session->output = strdup(outlet->tree);
+
 	const struct recorder_options options = { .rundir = daemon->rundir_path,
 						  .id = session->id,
 						  .output = session->output,
+						  .outlet = outlet,
 						  .owner = &session->owner,
 						  .adopt = true,
 						  .active = session->active,
 						  .schedule = session->rotation };
-	session->recorder = recorder_new(&options, error);
-	if (!session->recorder)
+	if (session->network && !session->output)
+		fail_memory(error);
+	else
+		session->recorder = recorder_new(&options, error);
+	if (!session->recorder) {
+		if (outlet)
+			outlet_free(outlet);
 		return false;
+	}
 	for (size_t i = 0; i < json_array_size(channels); i++)
 		if (!restore_channel(&request, json_array_get(channels, i), error))
 			return false;

@@ -3,6 +3,7 @@
 
 #include "base/util.h"
 #include "daemon/commands.h"
+#include "daemon/network/network.h"
 
 #define LONGEST_PERIOD_US (UINT64_C(365) * 24 * 3600 * 1000000)
 
@@ -28,7 +29,11 @@ bool command_rotate(struct request *request, struct error *error)
 		return false;
 	UNLOCKED(request->daemon,
 		 rotated = recorder_rotate(session->recorder, wait ? path : NULL, error));
-	return rotated && (!wait || request_answer(request, "path", json_string(path), error));
+	if (!rotated || !wait)
+		return rotated;
+	network_wait(request, NULL);
+	network_warn(request, NULL);
+	return network_answer_path(request, session->network, path, error);
 }
 
 static bool set_schedule(struct request *request, struct rotation_schedule schedule,

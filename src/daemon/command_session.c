@@ -10,6 +10,8 @@
 #include "daemon/commands.h"
 #include "daemon/diagnosis/apps.h"
 #include "daemon/diagnosis/summary.h"
+#include "daemon/network/claims.h"
+#include "daemon/network/network.h"
 #include "daemon/selection/publish.h"
 #include "daemon/store.h"
 #include "shm/process_file.h"
@@ -53,36 +55,70 @@ static bool check_shm_path(struct request *request, const char *path, struct err
 	return request_output(request, path, error);
 }
 
-/* Completes a session that has its name and kind. */
-static bool set_up(struct request *request, struct session *session, const char *output,
-		   const char *shm_path, struct error *error)
+static bool set_output(struct session *session, const char *output, json_t *destination)
 {
 	char *path = output ? strdup(output) : NULL;
 
 	if (output && !path)
-		return fail_memory(error);
-	if (path && session->snapshot)
+		return false;
+	if (!session->snapshot) {
+		session->output = path;
+		session->network = json_incref(destination);
+	} else if (path || destination) {
 		session->snapshot_output =
 			(struct snapshot_output){ ++session->snapshot_outputs_added, "snapshot-1",
-						  path, 0 };
-	else
-		session->output = path;
-	if (shm_path && !(session->shm_path = strdup(shm_path)))
+						  path, json_incref(destination), 0 };
+	}
+	return true;
+}
+
+/* Takes over the outlet, if it succeeds. */
+static bool make_recorder(struct request *request, struct session *session, struct outlet *outlet,
+			  struct error *error)
+{
+	if (session->network && !(session->output = strdup(outlet->tree)))
 		return fail_memory(error);
-	session->id = os_unique_id();
-	session->owner = request->client->credentials;
-	session->created = time(NULL);
 
 	const struct recorder_options options = { .rundir = request->daemon->rundir_path,
 						  .id = session->id,
 						  .name = session->name,
 						  .output = session->output,
+						  .outlet = session->network ? outlet : NULL,
 						  .created = session->created,
 						  .owner = &session->owner,
-						  .shm_path = shm_path,
+						  .shm_path = session->shm_path,
 						  .listened = session->hidden };
 	session->recorder = recorder_new(&options, error);
-	if (!session->recorder || !store_session(request, session, error))
+	if (session->recorder && outlet && !session->network)
+		recorder_add_outlet(session->recorder, outlet);
+	return session->recorder;
+}
+
+/* Completes a session that has its name and kind. */
+static bool set_up(struct request *request, struct session *session, const char *output,
+		   json_t *destination, const char *shm_path, struct error *error)
+{
+	struct outlet *outlet = NULL;
+
+	if (!set_output(session, output, destination) ||
+	    (shm_path && !(session->shm_path = strdup(shm_path))))
+		return fail_memory(error);
+	session->id = os_unique_id();
+	session->owner = request->client->credentials;
+	session->created = time(NULL);
+	if (destination &&
+	    !(outlet = network_open(request, session, destination,
+				    session->snapshot ? os_unique_id() : session->id, true, error)))
+		return false;
+	/* The lock was let go meanwhile. */
+	if (!check_new_session(request->daemon, session->name, error) ||
+	    !make_recorder(request, session, outlet, error)) {
+		if (outlet)
+			network_discard(session, outlet);
+		return false;
+	}
+	if (!store_session(request, session, error) ||
+	    !request_answer(request, "network", network_describe(session), error))
 		return false;
 	if (session->hidden)
 		return request_answer(request, "id", json_string(id_name(session->id).text), error);
@@ -95,6 +131,7 @@ bool command_create(struct request *request, struct error *error)
 	struct daemon *daemon = request->daemon;
 	const char *name, *output = NULL, *shm_path = NULL;
 	bool snapshot = false, hidden = false;
+	AUTO_JSON json_t *destination = NULL;
 
 	if (!request_required_text(request, "session", &name, error) ||
 	    !request_text(request, "output", &output, error) ||
@@ -102,15 +139,14 @@ bool command_create(struct request *request, struct error *error)
 	    (request->client->fd < 0 && !request_flag(request, "hidden", &hidden, error)) ||
 	    (!hidden && !check_name("session", name, MAX_SESSION_NAME, "/", error)) ||
 	    !check_new_session(daemon, name, error) ||
+	    !destination_read(request, !snapshot, &destination, error) ||
 	    !request_text(request, "shm_path", &shm_path, error) ||
 	    (shm_path && !check_shm_path(request, shm_path, error)) ||
 	    (output && !request_output(request, output, error)))
 		return false;
 	if (output && !snapshot)
 		warn_of_earlier_trace(request, output);
-	/* The lock was let go meanwhile. */
-	if (!check_new_session(daemon, name, error) ||
-	    !request_answer(request, "session", json_string(name), error) ||
+	if (!request_answer(request, "session", json_string(name), error) ||
 	    !request_answer(request, "output", output ? json_string(output) : json_null(), error))
 		return false;
 
@@ -120,7 +156,7 @@ bool command_create(struct request *request, struct error *error)
 	snprintf(session->name, sizeof(session->name), "%s", name);
 	session->snapshot = snapshot;
 	session->hidden = hidden;
-	if (!set_up(request, session, output, shm_path, error)) {
+	if (!set_up(request, session, output, destination, shm_path, error)) {
 		session_free(session);
 		return false;
 	}
@@ -175,17 +211,25 @@ static void withdraw(struct request *request)
 	UNLOCKED(daemon, apps_wake(daemon->processes, NULL));
 }
 
-static bool answer_with_summary(struct request *request, bool wait, struct error *error)
+static void sync_trace(struct request *request)
 {
 	struct error delay;
-	bool synced = true;
+	bool synced;
 
-	if (wait)
-		UNLOCKED(request->daemon,
-			 synced = recorder_sync(request->session->recorder, &delay));
+	UNLOCKED(request->daemon, synced = recorder_sync(request->session->recorder, &delay));
 	if (!synced)
 		warn_user(request->warnings, "The trace is not complete: %s.", delay.message);
-	return request_answer(request, "summary", summary_of(request, request->session), error);
+}
+
+static bool answer_with_summary(struct request *request, bool wait_for_relay, struct error *error)
+{
+	if (wait_for_relay)
+		network_wait(request, NULL);
+
+	json_t *summary = summary_of(request, request->session);
+	if (wait_for_relay)
+		network_warn(request, NULL);
+	return request_answer(request, "summary", summary, error);
 }
 
 bool command_stop(struct request *request, struct error *error)
@@ -202,12 +246,16 @@ bool command_stop(struct request *request, struct error *error)
 	} else if (!request_answer(request, "already", json_true(), error)) {
 		return false;
 	}
+	if (wait)
+		sync_trace(request);
 	return answer_with_summary(request, wait, error);
 }
 
 bool command_describe(struct request *request, struct error *error)
 {
-	return answer_with_summary(request, request->session->was_started, error);
+	if (request->session->was_started)
+		sync_trace(request);
+	return answer_with_summary(request, false, error);
 }
 
 static void warn_of_unsaved_events(struct request *request)
@@ -237,12 +285,16 @@ bool command_destroy(struct request *request, struct error *error)
 	if (!finished)
 		warn_user(request->warnings, "The trace is not complete: %s.", delay.message);
 	warn_of_unsaved_events(request);
+	network_end(request->daemon, session);
 
 	const bool answered =
-		answer_with_summary(request, false, error) &&
-		(!*chunk || request_answer(request, "path", json_string(chunk), error));
+		answer_with_summary(request, true, error) &&
+		(!*chunk || network_answer_path(request, session->network, chunk, error));
+	const bool networked = recorder_outlets(session->recorder);
 	daemon_remove_session(request->daemon, TAKE(request->session, NULL));
 	withdraw(request);
+	if (networked)
+		UNLOCKED(request->daemon, claims_sweep());
 	return answered;
 }
 
@@ -262,5 +314,6 @@ bool command_list(struct request *request, struct error *error)
 			warn_user(request->warnings, "The output of session %s is failing: %s.",
 				  session->name, cause.message);
 	}
+	network_warn_of_background(request);
 	return request_answer(request, "sessions", json_incref(sessions), error);
 }

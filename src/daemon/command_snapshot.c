@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "daemon/commands.h"
+#include "daemon/network/network.h"
 
 /* Room for the metadata of a few events, and a packet. */
 enum {
@@ -16,8 +17,16 @@ enum {
 struct wishes {
 	const char *name;
 	const char *path;
+	json_t *network;
 	uint64_t max_size;
 };
+
+#define AUTO_WISHES __attribute__((cleanup(wishes_free)))
+
+static void wishes_free(struct wishes *wishes)
+{
+	json_decref(wishes->network);
+}
 
 static bool check_keeps_events(const struct session *session, struct error *error)
 {
@@ -31,12 +40,21 @@ static bool check_keeps_events(const struct session *session, struct error *erro
 /* Replaces those that the request has, and checks them all. */
 static bool read_wishes(struct request *request, struct wishes *wishes, struct error *error)
 {
+	const char *path = NULL;
+	json_t *network;
+
+	if (!request_text(request, "output", &path, error) ||
+	    !destination_read(request, false, &network, error))
+		return false;
+	if (path || network) {
+		wishes->path = path;
+		json_decref(TAKE(wishes->network, network));
+	}
 	if (!request_text(request, "name", &wishes->name, error) ||
-	    !request_text(request, "output", &wishes->path, error) ||
 	    !request_number(request, "max_size", &wishes->max_size, error) ||
 	    !check_name("snapshot", wishes->name, MAX_CHANNEL_NAME, "/", error))
 		return false;
-	if (!wishes->path)
+	if (!wishes->path && !wishes->network)
 		return fail(error, "no-output",
 			    "session %s has nowhere to put snapshots; give a path, or use "
 			    "'snapshot add-output'",
@@ -44,17 +62,18 @@ static bool read_wishes(struct request *request, struct wishes *wishes, struct e
 	if (wishes->max_size && wishes->max_size < SMALLEST_SNAPSHOT)
 		return fail(error, "usage", "a snapshot needs a --max-size of at least %s",
 			    size_option(SMALLEST_SNAPSHOT).text);
-	return request_output(request, wishes->path, error);
+	return wishes->network || request_output(request, wishes->path, error);
 }
 
 bool command_snapshot_record(struct request *request, struct error *error)
 {
 	struct session *session = request->session;
 	const struct snapshot_output *saved = &session->snapshot_output;
-	struct wishes wishes = { saved->id ? saved->name : "snapshot", saved->path,
-				 saved->max_size };
+	AUTO_WISHES struct wishes wishes = { saved->id ? saved->name : "snapshot", saved->path,
+					     json_incref(saved->network), saved->max_size };
 	const time_t now = time(NULL);
 	char path[PATH_MAX], date[32] = "";
+	struct outlet *outlet = NULL;
 	uint64_t recorded;
 	struct tm local;
 	bool taken;
@@ -62,17 +81,28 @@ bool command_snapshot_record(struct request *request, struct error *error)
 	if (!check_keeps_events(session, error) || !request_was_started(request, error) ||
 	    !read_wishes(request, &wishes, error))
 		return false;
+	/* Waiting for the relay first would let the events be overwritten. */
+	if (wishes.network &&
+	    !(outlet = network_for_snapshots(request, session, wishes.network, false, error)))
+		return false;
 	if (localtime_r(&now, &local))
 		strftime(date, sizeof(date), "%Y%m%d-%H%M%S", &local);
-	snprintf(path, sizeof(path), "%s/%s-%s-%u", wishes.path, wishes.name, date,
-		 session->snapshot_count++);
-	UNLOCKED(request->daemon, taken = recorder_snapshot(session->recorder, path,
+	snprintf(path, sizeof(path), "%s%s%s-%s-%u", wishes.path ?: "", outlet ? "" : "/",
+		 wishes.name, date, session->snapshot_count++);
+	/* A name that a new daemon used again would replace a snapshot on the relay. */
+	if (outlet)
+		request_store(request);
+	UNLOCKED(request->daemon, taken = recorder_snapshot(session->recorder, outlet, path,
 							    wishes.max_size, &recorded, error));
 	if (taken && !recorded)
 		warn_user(request->warnings, "The snapshot holds no event%s.",
 			  wishes.max_size ? ": there was none, or none that fits in --max-size"
 					  : "; 'status' may say why");
-	return taken && request_answer(request, "path", json_string(path), error) &&
+	if (taken && outlet) {
+		network_wait(request, outlet);
+		network_warn(request, outlet);
+	}
+	return taken && network_answer_path(request, wishes.network, path, error) &&
 	       request_answer(request, "recorded", json_integer((json_int_t)recorded), error);
 }
 
@@ -81,7 +111,7 @@ bool command_snapshot_add_output(struct request *request, struct error *error)
 	struct session *session = request->session;
 	struct snapshot_output *output = &session->snapshot_output;
 	char name[32];
-	struct wishes wishes = { .name = name };
+	AUTO_WISHES struct wishes wishes = { .name = name };
 
 	snprintf(name, sizeof(name), "snapshot-%u", session->snapshot_outputs_added + 1);
 	if (!check_keeps_events(session, error))
@@ -93,9 +123,11 @@ bool command_snapshot_add_output(struct request *request, struct error *error)
 			    session->name, output->name, output->id);
 	if (!read_wishes(request, &wishes, error))
 		return false;
-	output->path = strdup(wishes.path);
-	if (!output->path)
+	if (wishes.network && !network_for_snapshots(request, session, wishes.network, true, error))
+		return false;
+	if (wishes.path && !(output->path = strdup(wishes.path)))
 		return fail_memory(error);
+	output->network = TAKE(wishes.network, NULL);
 	output->id = ++session->snapshot_outputs_added;
 	output->max_size = wishes.max_size;
 	snprintf(output->name, sizeof(output->name), "%s", wishes.name);
@@ -118,6 +150,7 @@ bool command_snapshot_del_output(struct request *request, struct error *error)
 	if (!request_answer(request, "snapshot_output", snapshot_output_describe(output), error))
 		return false;
 	free(output->path);
+	json_decref(output->network);
 	*output = (struct snapshot_output){ 0 };
 	return true;
 }

@@ -9,6 +9,7 @@
 #include "base/rundir.h"
 #include "base/util.h"
 #include "daemon/diagnosis/apps.h"
+#include "daemon/network/network.h"
 #include "daemon/store.h"
 #include "daemon/tail/tail.h"
 
@@ -99,6 +100,7 @@ static void close_session(struct daemon *daemon, struct session *session)
 		drained = !lasting;
 	if (!drained)
 		daemon_log("session %s: %s", session->name, error.message);
+	network_end(daemon, session);
 	daemon_remove_session(daemon, session);
 }
 
@@ -121,6 +123,7 @@ void daemon_close(struct daemon *daemon)
 	apps_wake(daemon->processes, NULL);
 	apps_sweep(daemon);
 	tails_await();
+	network_finish();
 }
 
 void daemon_log(const char *format, ...)

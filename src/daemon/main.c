@@ -22,6 +22,7 @@
 #include "daemon/diagnosis/apps.h"
 #include "daemon/fault_guard.h"
 #include "daemon/loop.h"
+#include "daemon/network/claims.h"
 #include "daemon/options.h"
 #include "daemon/selection/publish.h"
 #include "daemon/server.h"
@@ -147,6 +148,9 @@ static bool take_rundir(struct error *error)
 		return fail_errno(error, "cannot set up the run directory %s", self.rundir_path);
 	if (!adopt_sessions(&self, error) || !publish_state(&self, error))
 		return false;
+	/* It would not live to finish them. */
+	if (!daemon_options.transient)
+		claims_take_up(&self);
 	adopt_triggers(&self);
 	apps_wake(self.processes, NULL);
 	if (!strcmp(self.rundir_path, RUNDIR_SYSTEM))

@@ -3,6 +3,7 @@ daemon_sources = files(
   'daemon.c', 'fault_guard.c', 'loop.c', 'main.c', 'options.c', 'recorder.c', 'recording.c',
   'reply.c', 'request.c', 'rotation.c', 'server.c', 'session.c', 'store.c')
 subdir('diagnosis')
+subdir('network')
 subdir('selection')
 subdir('tail')
 subdir('triggers')
@@ -12,7 +13,7 @@ subdir('triggers')
 daemon_needs = [jansson, libuv, dependency('threads')]
 daemon = declare_dependency(
   link_whole: static_library('daemon', daemon_sources,
-    link_with: [drain, rules, control],
+    link_with: [drain, rules, control, relay_client],
     dependencies: daemon_needs,
     kwargs: internal),
   include_directories: includes,

@@ -21,6 +21,7 @@ enum {
 struct job {
 	bool (*run)(struct recording *recording, struct job *job); /* Null when it is done. */
 	char path[PATH_MAX];
+	struct outlet *outlet;
 	uint64_t max_size;
 	struct rotation_schedule schedule;
 	bool unattended;
@@ -34,6 +35,7 @@ struct recorder {
 	_Atomic uint64_t heartbeat; /* When the thread last made progress; zero while it sleeps. */
 	_Atomic bool sync_wanted;
 	bool adopted;
+	struct outlet *_Atomic outlets;
 
 	pthread_mutex_t lock;
 	pthread_cond_t job_done;
@@ -49,6 +51,8 @@ static void release(struct recorder *recorder)
 {
 	tap_close(&recorder->recording.tap);
 	sources_free(&recorder->recording.sources);
+	while (recorder->outlets)
+		outlet_free(TAKE(recorder->outlets, recorder->outlets->next));
 	buffer_free(&recorder->recording.drain.window);
 	journal_close(recorder->recording.drain.journal);
 	gate_unmap(recorder->gate);
@@ -119,7 +123,11 @@ static void *record(void *argument)
 	/* From here on the thread has the rights of the session's owner. */
 	sources_refresh(&recording->sources, true);
 	if (recorder->adopted) {
+		if (recording->outlet)
+			outlet_review_journal(recording->outlet);
 		resume_draining(&recording->sources, recording->drain.journal);
+		if (recording->outlet)
+			outlet_resume(recording->outlet);
 		rotation_resume(recording);
 	}
 	for (;;) {
@@ -165,7 +173,7 @@ static bool begin_anew(struct recorder *recorder, const struct recorder_options 
 		return false;
 	drain_init(drain, journal, &recorder->heartbeat);
 	clock_map_sample(&drain->clock);
-	journal->session_start = drain->clock.latest_ns;
+	journal->time_floor = drain->clock.latest_ns;
 
 	struct ctf_origin *origin = &journal->origin;
 	origin->session_id = options->id;
@@ -233,7 +241,14 @@ static bool prepare(struct recorder *recorder, const struct recorder_options *op
 	recording->drain.gate = recorder->gate;
 	sources->origin = &recording->drain.journal->origin;
 	sources->chunk.note = recording->drain.journal->chunk;
+	if (options->outlet) {
+		recorder->outlets = recording->outlet = options->outlet;
+		recording->outlet->journal = recording->drain.journal;
+		sources->chunk.sink = &recording->outlet->sink;
+	}
 	errno = pthread_create(&thread, NULL, record, recorder);
+	if (errno)
+		recorder->outlets = NULL;
 	return errno ? fail_errno(error, "cannot start the session's thread")
 		     : !pthread_detach(thread);
 }
@@ -391,17 +406,25 @@ void recorder_stop(struct recorder *recorder)
 
 static bool run_snapshot(struct recording *recording, struct job *job)
 {
+	struct outlet *outlet = job->outlet;
+
 	sources_refresh(&recording->sources, true);
-	return snapshot_take(&recording->sources, &recording->drain, job->path, job->max_size,
-			     &job->recorded, &job->error);
+
+	const bool taken = snapshot_take(&recording->sources, &recording->drain, job->path,
+					 outlet ? &outlet->sink : NULL, job->max_size,
+					 &job->recorded, &job->error);
+	if (outlet)
+		os_remove_tree(AT_FDCWD, outlet->tree);
+	return taken;
 }
 
-bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t max_size,
-		       uint64_t *recorded, struct error *error)
+bool recorder_snapshot(struct recorder *recorder, struct outlet *outlet, const char *path,
+		       uint64_t max_size, uint64_t *recorded, struct error *error)
 {
-	struct job job = { .run = run_snapshot, .max_size = max_size };
+	struct job job = { .run = run_snapshot, .outlet = outlet, .max_size = max_size };
 
-	snprintf(job.path, sizeof(job.path), "%s", path);
+	snprintf(job.path, sizeof(job.path), "%s%s%s", outlet ? outlet->tree : "",
+		 outlet ? "/" : "", path);
 	const bool succeeded = call(recorder, &job, error);
 	*recorded = job.recorded;
 	return succeeded;
@@ -461,9 +484,7 @@ bool recorder_schedule(struct recorder *recorder, struct rotation_schedule sched
 
 static bool run_clear(struct recording *recording, struct job *job)
 {
-	(void)job;
-	recording_clear(recording);
-	return true;
+	return recording_clear(recording, &job->error);
 }
 
 bool recorder_clear(struct recorder *recorder, struct error *error)
@@ -486,6 +507,31 @@ bool recorder_resample_clock(struct recorder *recorder, struct error *error)
 void recorder_attach_tail(struct recorder *recorder, struct tail *tail)
 {
 	tap_attach(&recorder->recording.tap, tail, recorder->gate);
+}
+
+static bool run_end_outlets(struct recording *recording, struct job *job)
+{
+	(void)recording;
+	LIST_FOR_EACH(outlet, job->outlet)
+		outlet_end(outlet);
+	return true;
+}
+
+bool recorder_end_outlets(struct recorder *recorder, struct error *error)
+{
+	return call(recorder, &(struct job){ .run = run_end_outlets, .outlet = recorder->outlets },
+		    error);
+}
+
+void recorder_add_outlet(struct recorder *recorder, struct outlet *outlet)
+{
+	outlet->next = recorder->outlets;
+	recorder->outlets = outlet;
+}
+
+struct outlet *recorder_outlets(const struct recorder *recorder)
+{
+	return recorder->outlets;
 }
 
 const char *recorder_folder(const struct recorder *recorder)

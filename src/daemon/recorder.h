@@ -8,6 +8,7 @@
 #include <limits.h>
 
 #include "base/error.h"
+#include "daemon/network/outlet.h"
 #include "daemon/rotation.h"
 #include "drain/channel.h"
 #include "drain/credentials.h"
@@ -19,7 +20,8 @@ struct recorder_options {
 	const char *rundir;
 	uint64_t id;
 	const char *name;
-	const char *output; /* Null if events stay in the rings. */
+	const char *output;    /* Null if events stay in the rings. */
+	struct outlet *outlet; /* If the output is its tree. A recorder that is made owns it. */
 	int64_t created;
 	const struct credentials *owner; /* It writes with this user's rights. */
 	const char *shm_path;		 /* Optional: the directory in which the rings go. */
@@ -48,8 +50,9 @@ void recorder_stop(struct recorder *recorder);
 /* Waits until all that the rings hold now is in the trace, and the tallies are up to date. */
 bool recorder_sync(struct recorder *recorder, struct error *error);
 
-bool recorder_snapshot(struct recorder *recorder, const char *path, uint64_t max_size,
-		       uint64_t *recorded, struct error *error);
+/* With one of its outlets, `path` is relative to the session's folder on that relay. */
+bool recorder_snapshot(struct recorder *recorder, struct outlet *outlet, const char *path,
+		       uint64_t max_size, uint64_t *recorded, struct error *error);
 
 /* Without `path`, does not wait for the chunk. */
 bool recorder_rotate(struct recorder *recorder, char *path, struct error *error);
@@ -62,9 +65,16 @@ bool recorder_schedule(struct recorder *recorder, struct rotation_schedule sched
 bool recorder_clear(struct recorder *recorder, struct error *error);
 bool recorder_resample_clock(struct recorder *recorder, struct error *error);
 
+/* After this has succeeded, the thread uses no sender any more. */
+bool recorder_end_outlets(struct recorder *recorder, struct error *error);
+
 /* These do not wait. */
 
 void recorder_attach_tail(struct recorder *recorder, struct tail *tail);
+
+/* Takes over one for snapshots. */
+void recorder_add_outlet(struct recorder *recorder, struct outlet *outlet);
+struct outlet *recorder_outlets(const struct recorder *recorder);
 
 /* Where the rings are. */
 const char *recorder_folder(const struct recorder *recorder);

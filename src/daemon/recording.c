@@ -57,6 +57,15 @@ static bool tell_listener(struct inspector *inspector, const struct inspected *e
 	return false;
 }
 
+/* A trace that is about to be left has to show its loss, even if the spool is full. */
+static void set_urgency(struct recording *recording, bool leaving)
+{
+	if (recording->outlet)
+		recording->outlet->urgency = !recording_is_active(recording) ? URGENCY_FINAL
+					     : leaving			     ? URGENCY_SETTLING
+									     : URGENCY_NONE;
+}
+
 static void visit_lane(struct recording *recording, struct source *source, struct lane *lane)
 {
 	struct recorded_channel *channel = source->channel;
@@ -85,9 +94,11 @@ static void visit_all(struct recording *recording, bool thorough)
 	sources->starved = recording->drain.starved = false;
 	tap_begin_round(&recording->tap, sources, &recording->drain, recording_drains(recording));
 	sources_refresh(sources, thorough);
-	LIST_FOR_EACH(source, sources->first)
+	LIST_FOR_EACH(source, sources->first) {
+		set_urgency(recording, thorough || source->schema->ended);
 		LIST_FOR_EACH(lane, source->lanes)
 			visit_lane(recording, source, lane);
+	}
 	tap_end_round(&recording->tap, sources);
 	if (!recording->drain.starved)
 		sources_retire(sources, !recording_drains(recording));
@@ -114,8 +125,12 @@ uint64_t recording_step(struct recording *recording)
 						drains ? config->read_timer_us : 0, now, &next);
 	}
 	visit_all(recording, false);
+
+	const uint64_t next_beacon = beacon_step(recording);
 	if (!recording_is_active(recording))
-		return sources_await_deaths(sources) ? now + STOPPED_INTERVAL : UINT64_MAX;
+		return SMALLER(next_beacon,
+			       sources_await_deaths(sources) ? now + STOPPED_INTERVAL : UINT64_MAX);
+	next = SMALLER(next, next_beacon);
 
 	FOR_EACH_CHANNEL(channel, *sources)
 		if (timer_fires(&channel->next_monitor, channel->config.monitor_timer_us, now,
@@ -145,6 +160,14 @@ static bool is_starved(const struct recording *recording)
 	return recording->drain.starved || recording->sources.starved;
 }
 
+bool recording_flush(struct recording *recording)
+{
+	FOR_EACH_CHANNEL(channel, recording->sources)
+		channel->flush_due = true;
+	visit_all(recording, false);
+	return !is_starved(recording);
+}
+
 bool recording_sync(struct recording *recording)
 {
 	struct sources *sources = &recording->sources;
@@ -167,9 +190,11 @@ void recording_write_metadata(struct recording *recording)
 {
 	struct drain *drain = &recording->drain;
 
-	LIST_FOR_EACH(schema, recording->sources.output ? recording->sources.schemas : NULL)
+	LIST_FOR_EACH(schema, recording->sources.output ? recording->sources.schemas : NULL) {
 		if (!ctf_trace_sync(&schema->output, &drain->output_error))
 			drain->output_failing = true;
+		ctf_trace_commit(&schema->output);
+	}
 }
 
 void recording_start_chunk(struct recording *recording)
@@ -192,14 +217,18 @@ void recording_start_chunk(struct recording *recording)
 		recording_write_metadata(recording);
 }
 
-void recording_clear(struct recording *recording)
+bool recording_clear(struct recording *recording, struct error *error)
 {
 	struct sources *sources = &recording->sources;
-	const bool had_chunk = sources->chunk.path;
 
 	/* Tails see what is about to be thrown away. */
 	if (recording->tap.tails)
 		visit_all(recording, true);
+
+	const bool had_chunk = sources->chunk.path;
+	if (had_chunk && recording->outlet &&
+	    !outlet_retire_chunk(recording->outlet, &sources->chunk, NULL, error))
+		return false;
 	tap_forget_losses(&recording->tap);
 	sources_refresh(sources, true);
 	LIST_FOR_EACH(source, sources->first)
@@ -209,13 +238,14 @@ void recording_clear(struct recording *recording)
 	FOR_EACH_CHANNEL(channel, *sources)
 		recording->drain.journal->channels[channel->slot].tally = channel->tally =
 			(struct tally){ 0 };
-	if (had_chunk)
+	if (sources->chunk.path)
 		os_remove_tree(AT_FDCWD, sources->chunk.path);
 	recording->drain.output_failing = false;
 	recording->drain.output_error.code = NULL;
 	recording_start_chunk(recording);
 	if (had_chunk)
 		recording_write_metadata(recording);
+	return true;
 }
 
 void recording_resample_clock(struct recording *recording)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "daemon/listener.h"
+#include "daemon/network/beacon.h"
+#include "daemon/network/outlet.h"
 #include "daemon/rotation.h"
 #include "daemon/tail/tap.h"
 #include "drain/drain.h"
@@ -10,6 +12,8 @@
 struct recording {
 	struct sources sources;
 	struct rotation rotation;
+	struct outlet *outlet; /* Null unless the output is its tree. */
+	struct beacon beacon;
 	uint64_t id;
 	bool listened; /* Events go to listener_event(). */
 	uint64_t bytes_announced;
@@ -47,13 +51,16 @@ bool recording_is_behind(const struct recording *recording);
 /* False if events had to stay in the rings, for want of memory. */
 bool recording_sync(struct recording *recording);
 
+/* Drains every ring, and no more. False like recording_sync(). */
+bool recording_flush(struct recording *recording);
+
 /* Gives each trace its metadata, so that it reads even while it has no event. */
 void recording_write_metadata(struct recording *recording);
 
 /* For after the chunk has been moved or removed. */
 void recording_start_chunk(struct recording *recording);
 
-void recording_clear(struct recording *recording);
+bool recording_clear(struct recording *recording, struct error *error);
 
 /* Takes the time of day again, and rewrites the metadata with it. */
 void recording_resample_clock(struct recording *recording);

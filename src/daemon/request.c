@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "ctf/folder.h"
 #include "daemon/diagnosis/apps.h"
+#include "daemon/network/network.h"
 #include "daemon/selection/publish.h"
 #include "daemon/store.h"
 
@@ -126,11 +127,14 @@ json_t *request_describe_session(const struct request *request, const struct ses
 
 	const struct snapshot_output *saved = &session->snapshot_output;
 
-	return json_pack("{ss ss? sb sb sb sI ss? sI so s{sI sI}}", "name", session->name,
+	return json_pack("{ss ss? sb sb sb sI ss? so sI so s{sI sI}}", "name", session->name,
 			 "shm_path", session->shm_path, "active", session->active, "current",
 			 daemon_current(request->daemon, uid, request->home) == session, "snapshot",
 			 session->snapshot, "uid", (json_int_t)session->owner.uid, "output",
-			 session->snapshot ? saved->path : session->output, "created",
+			 session->snapshot  ? saved->path
+			 : session->network ? NULL
+					    : session->output,
+			 "network", network_describe(session), "created",
 			 (json_int_t)session->created, "snapshot_output",
 			 saved->id ? snapshot_output_describe(saved) : json_null(), "rotation",
 			 "timer", (json_int_t)session->rotation.timer_us, "size",
@@ -139,8 +143,10 @@ json_t *request_describe_session(const struct request *request, const struct ses
 
 json_t *snapshot_output_describe(const struct snapshot_output *output)
 {
-	return json_pack("{si ss ss sI}", "id", output->id, "name", output->name, "path",
-			 output->path, "max_size", (json_int_t)output->max_size);
+	return json_pack("{si ss ss? so sI}", "id", output->id, "name", output->name, "path",
+			 output->path, "network",
+			 output->network ? json_deep_copy(output->network) : json_null(),
+			 "max_size", (json_int_t)output->max_size);
 }
 
 bool request_was_started(const struct request *request, struct error *error)

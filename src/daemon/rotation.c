@@ -16,13 +16,15 @@ void rotation_restart(struct recording *recording)
 
 #define STAGING "%s/archives/.chunk-%016" PRIx64
 
+#define ARCHIVE "archives/%s-%s-%" PRIu64
+
 /* The chunk gets its name last, so that whoever sees one in the archives sees all of it. */
 static void name_chunk(struct recording *recording, const char *staging, char path[PATH_MAX])
 {
 	struct journal *journal = recording->drain.journal;
-	const int length = snprintf(path, PATH_MAX, "%s/archives/%s-%s-%" PRIu64,
-				    recording->sources.output, ctf_date(journal->chunk_began).text,
-				    ctf_date(time(NULL)).text, journal->rotations++);
+	const int length = snprintf(path, PATH_MAX, "%s/" ARCHIVE, recording->sources.output,
+				    ctf_date(journal->chunk_began).text, ctf_date(time(NULL)).text,
+				    journal->rotations++);
 
 	for (int i = 1; rename(staging, path); i++) {
 		if (errno != ENOTEMPTY && errno != EEXIST) {
@@ -32,6 +34,22 @@ static void name_chunk(struct recording *recording, const char *staging, char pa
 		}
 		snprintf(path + length, PATH_MAX - (size_t)length, ".%d", i);
 	}
+}
+
+/* The path is relative to the session's folder on the relay. */
+static bool archive_on_relay(struct recording *recording, char path[PATH_MAX], struct error *error)
+{
+	struct journal *journal = recording->drain.journal;
+	char inside[PATH_MAX + sizeof(CHUNK_FOLDER)];
+
+	/* Counted first: a kill may skip a number, but not use one twice. */
+	snprintf(path, PATH_MAX, ARCHIVE, ctf_date(journal->chunk_began).text,
+		 ctf_date(time(NULL)).text, journal->rotations++);
+	snprintf(inside, sizeof(inside), "%s/" CHUNK_FOLDER, path);
+	if (outlet_retire_chunk(recording->outlet, &recording->sources.chunk, inside, error))
+		return true;
+	journal->rotations--;
+	return false;
 }
 
 static bool archive(struct recording *recording, char path[PATH_MAX], struct error *error)
@@ -76,7 +94,8 @@ bool rotation_rotate(struct recording *recording, char path[PATH_MAX], struct er
 	listener_rotation(session, number, NULL);
 	recording_sync(recording);
 	recording_write_metadata(recording);
-	if (!ctf_folder_make(&recording->sources.chunk, error) || !archive(recording, path, error))
+	if (!ctf_folder_make(&recording->sources.chunk, error) ||
+	    !(recording->outlet ? archive_on_relay : archive)(recording, path, error))
 		return false;
 	recording_start_chunk(recording);
 	listener_rotation(session, number, path);

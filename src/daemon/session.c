@@ -25,11 +25,15 @@ bool check_name(const char *what, const char *name, size_t longest, const char *
 
 void session_free(struct session *session)
 {
+	LIST_FOR_EACH(outlet, session->sending_ended ? recorder_outlets(session->recorder) : NULL)
+		outlet_let_go(outlet);
 	if (session->recorder)
 		recorder_free(session->recorder);
 	selection_free(&session->selection);
 	diagnosis_free(&session->diagnosis);
 	free(session->snapshot_output.path);
+	json_decref(session->snapshot_output.network);
+	json_decref(session->network);
 	free(session->output);
 	free(session->shm_path);
 	free(session);

@@ -21,7 +21,9 @@ struct client {
 struct snapshot_output {
 	unsigned id; /* Zero if there is none. */
 	char name[MAX_CHANNEL_NAME + 1];
+	/* One of these two is null. */
 	char *path;
+	json_t *network;
 	uint64_t max_size;
 };
 
@@ -30,14 +32,16 @@ struct session {
 	uint64_t id;
 	char name[MAX_SESSION_NAME + 1];
 	struct credentials owner;
-	char *output;	/* Null if events stay in the rings. */
-	char *shm_path; /* Null if its rings are in the run directory. */
+	char *output;	 /* Null if events stay in the rings. */
+	json_t *network; /* A destination, if `output` is only the tree of an outlet. */
+	char *shm_path;	 /* Null if its rings are in the run directory. */
 	int64_t created;
 	bool snapshot;
 	bool hidden; /* It feeds a trigger, and only the daemon itself can name it. */
 	bool active;
 	bool was_started;
 	bool busy; /* A command is working on it, perhaps without the lock. */
+	bool sending_ended;
 	uint32_t statedump;
 	struct snapshot_output snapshot_output;
 	unsigned snapshot_outputs_added;

@@ -46,7 +46,7 @@ static json_t *read_file(const char *folder, const char *name)
 	return member_number(object, "version") == STORE_VERSION ? json_incref(object) : NULL;
 }
 
-static json_t *describe_credentials(const struct credentials *credentials)
+json_t *store_describe_credentials(const struct credentials *credentials)
 {
 	AUTO_JSON json_t *groups = json_array();
 
@@ -87,7 +87,7 @@ bool store_session(const struct request *request, const struct session *session,
 				  (json_int_t)channel->unrecorded));
 	failed |= json_object_update_new(
 		description,
-		json_pack("{so sb sI si si}", "owner", describe_credentials(&session->owner),
+		json_pack("{so sb sI si si}", "owner", store_describe_credentials(&session->owner),
 			  "was_started", session->was_started, "statedump",
 			  (json_int_t)session->statedump, "snapshot_outputs_added",
 			  session->snapshot_outputs_added, "snapshot_count",
@@ -114,7 +114,7 @@ static json_t *describe_triggers(void)
 				return NULL;
 		if (json_array_append_new(
 			    list, json_pack("{so s{ss so sO}}", "owner",
-					    describe_credentials(&trigger->owner.credentials),
+					    store_describe_credentials(&trigger->owner.credentials),
 					    "request", "name", trigger->name, "condition",
 					    json_deep_copy(trigger->condition.members), "actions",
 					    actions)))

@@ -22,4 +22,5 @@ json_t *store_read_daemon(const struct daemon *daemon);
 void store_remove_session(const struct session *session);
 void store_remove_daemon(const struct daemon *daemon);
 
+json_t *store_describe_credentials(const struct credentials *credentials);
 void store_read_credentials(const json_t *stored, struct credentials *credentials);

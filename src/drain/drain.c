@@ -49,9 +49,7 @@ static struct lane_stream *new_stream(const struct pass *pass, const struct stre
 	if (class->ordinal || pass->source->ordinal)
 		snprintf(variant, sizeof(variant), ",%u.%u", pass->source->ordinal, class->ordinal);
 	stream->class = class;
-	stream->ctf = (struct ctf_stream){ .trace = pass->trace,
-					   .stream_class = class->id,
-					   .time = pass->drain->journal->session_start };
+	stream->ctf = (struct ctf_stream){ .trace = pass->trace, .stream_class = class->id };
 	if (pass->limit_files) {
 		stream->ctf.file_limit =
 			round_down(pass->source->channel->config.tracefile_size, CTF_PAGE);
@@ -102,6 +100,7 @@ static bool enter_stream(struct pass *pass, const struct stream_class *class)
 		return false;
 	stream->next = TAKE(*pass->streams, stream);
 	stream->ctf.discarded += TAKE(pass->pending_losses, 0);
+	stream->ctf.time = LARGER(stream->ctf.time, pass->drain->journal->time_floor);
 	ctf_packer_begin(&pass->drain->packer, &stream->ctf, pass->lane->index);
 	if (pass->skipped_blocks && stream->ctf.sequence)
 		ctf_packer_skip_packets(&pass->drain->packer, pass->skipped_blocks);
@@ -327,6 +326,7 @@ static void commit(struct drain *drain, const struct source *source, const struc
 	    !memcmp(&progress, &shared->progress, sizeof(progress)))
 		return;
 	journal_commit(drain->journal, &name, shared, &progress, source->channel);
+	ctf_trace_commit(&source->schema->output);
 	if (source->channel->config.blocking_timeout_us)
 		gate_announce_progress(drain->gate);
 }

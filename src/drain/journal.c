@@ -109,6 +109,11 @@ void journal_note_file(struct journal *journal, const char *path, uint64_t size)
 	STORE_RELEASE(journal->undo_size, used + (uint32_t)(sizeof(size) + length));
 }
 
+void journal_keep_files(struct journal *journal)
+{
+	STORE_RELEASE(journal->undo_size, 0);
+}
+
 void journal_commit(struct journal *journal, const struct lane_name *lane, struct shm_ring *ring,
 		    const struct ring_progress *progress, const struct recorded_channel *channel)
 {
@@ -131,7 +136,7 @@ void journal_redo(struct journal *journal, struct shm_ring *ring)
 	atomic_store(&journal->committed, 0);
 }
 
-void journal_undo(struct journal *journal)
+void journal_undo(struct journal *journal, bool keep_empty)
 {
 	const uint32_t used = LOAD(journal->undo_size);
 	struct stat status;
@@ -144,7 +149,7 @@ void journal_undo(struct journal *journal)
 
 		memcpy(&size, journal->undo + at, sizeof(size));
 		if (fd >= 0 && !fstat(fd, &status) && (uint64_t)status.st_size > size &&
-		    !ftruncate(fd, (off_t)size) && !size)
+		    !ftruncate(fd, (off_t)size) && !size && !keep_empty)
 			unlink(path);
 		at += sizeof(size) + strlen(path) + 1;
 	}

@@ -38,7 +38,7 @@ struct lane_name {
 struct journal {
 	struct shm_magic magic;
 	struct ctf_origin origin;
-	uint64_t session_start;
+	uint64_t time_floor; /* Of all streams: the session's start, or the last live beacon. */
 	uint64_t rotations;
 	int64_t chunk_began;
 	char chunk[PATH_MAX]; /* Empty while the current chunk has no folder. */
@@ -76,6 +76,9 @@ bool journal_add_channel(struct journal *journal, struct recorded_channel *chann
 /* Call before the first write to a file in a transaction. */
 void journal_note_file(struct journal *journal, const char *path, uint64_t size);
 
+/* Makes what was written count, when no ring was read for it. */
+void journal_keep_files(struct journal *journal);
+
 /* Makes all that was written count, and gives the ring's room back to its writers. */
 void journal_commit(struct journal *journal, const struct lane_name *lane, struct shm_ring *ring,
 		    const struct ring_progress *progress, const struct recorded_channel *channel);
@@ -83,5 +86,5 @@ void journal_commit(struct journal *journal, const struct lane_name *lane, struc
 /* The second half of a commit, for one that a kill has interrupted. `ring` may be null. */
 void journal_redo(struct journal *journal, struct shm_ring *ring);
 
-/* Takes back what an interrupted transaction wrote. */
-void journal_undo(struct journal *journal);
+/* Takes back what an interrupted transaction wrote. A spool needs its files even when empty. */
+void journal_undo(struct journal *journal, bool keep_empty);

@@ -78,7 +78,7 @@ void resume_draining(struct sources *sources, struct journal *journal)
 	if (LOAD(journal->committed))
 		redo(sources, journal);
 	else
-		journal_undo(journal);
+		journal_undo(journal, sources->chunk.sink != NULL);
 
 	if (!sources->output || !*journal->chunk || stat(journal->chunk, &status))
 		return;

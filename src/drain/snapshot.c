@@ -195,10 +195,12 @@ static void write_schema(struct snapshot *snapshot, struct schema *schema)
 	/* A snapshot without any event should still read. */
 	if (!schema->next && !snapshot->folder.path)
 		ctf_trace_sync(&trace, error);
+	ctf_trace_seal(&trace);
 }
 
 bool snapshot_take(struct sources *sources, struct drain *drain, const char *path,
-		   uint64_t max_size, uint64_t *recorded, struct error *error)
+		   struct ctf_sink *sink, uint64_t max_size, uint64_t *recorded,
+		   struct error *error)
 {
 	struct snapshot snapshot = { .drain = drain, .limited = max_size };
 	AUTO_BUFFER struct buffer shares = { 0 };
@@ -215,6 +217,7 @@ bool snapshot_take(struct sources *sources, struct drain *drain, const char *pat
 	    !ctf_folder_init(&snapshot.folder, NULL, "%s/" CHUNK_FOLDER, path))
 		return fail_memory(error);
 
+	snapshot.folder.sink = sink;
 	LIST_FOR_EACH(schema, sources->schemas)
 		write_schema(&snapshot, schema);
 	ctf_folder_make(&snapshot.folder, &snapshot.drain->output_error);

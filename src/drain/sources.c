@@ -207,8 +207,10 @@ static void remove_schema(struct sources *sources, struct schema *schema)
 		source_unlink(*link, folder);
 		source_free(TAKE(*link, (*link)->next));
 	}
-	schema_free(schema);
 	act_as_owner(sources);
+	/* Not before its rings are gone, or a new daemon could add to it. */
+	ctf_trace_seal(&schema->output);
+	schema_free(schema);
 }
 
 /* The memory of a process's rings, or zero if they hold nothing. */

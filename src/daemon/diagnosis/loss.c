@@ -74,6 +74,18 @@ static void explain_too_large(struct buffer *text, const struct scene *scene)
 			      size_option(enough).text);
 }
 
+static void explain_output(struct buffer *text, const struct scene *scene)
+{
+	const json_t *network = scene->session->network;
+
+	if (network)
+		buffer_printf(text,
+			      "the spool in %s was full, or could not be written. To outlast a "
+			      "relay that is away or slow, raise --spool-size (now %s)",
+			      member_text(network, "spool"),
+			      size_option((uint64_t)member_number(network, "spool_size")).text);
+}
+
 static const struct {
 	const char *key;
 	const char *reason; /* Follows "because". */
@@ -89,7 +101,7 @@ static const struct {
 			   "a program wrote over them or their description; a damaged stretch "
 			   "counts as one",
 			   NULL },
-	[LOSS_OUTPUT] = { "output", "the trace could not be written", NULL },
+	[LOSS_OUTPUT] = { "output", "the trace could not be written", explain_output },
 };
 
 const char *loss_key(enum loss cause)

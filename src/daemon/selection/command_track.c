@@ -6,7 +6,7 @@
 #include "daemon/commands.h"
 #include "daemon/diagnosis/survey.h"
 
-struct change {
+struct track_change {
 	enum track_attribute attribute;
 	struct tracker given; /* Not limited for "all". */
 };
@@ -22,7 +22,8 @@ static void sort_out(struct tracker *tracker)
 	tracker->count = kept;
 }
 
-static bool read_change(const struct request *request, struct change *change, struct error *error)
+static bool read_change(const struct request *request, struct track_change *change,
+			struct error *error)
 {
 	const json_t *values = json_object_get(request->arguments, "values");
 	const size_t count = json_array_size(values);
@@ -60,7 +61,7 @@ static bool read_change(const struct request *request, struct change *change, st
 }
 
 /* Values that are as they should be are refused if there are no others, and else mentioned. */
-static bool check_idle(struct request *request, const struct change *change, bool adding,
+static bool check_idle(struct request *request, const struct track_change *change, bool adding,
 		       struct error *error)
 {
 	const struct tracker *now = &request->session->selection.trackers[change->attribute];
@@ -103,7 +104,7 @@ static bool combine(const struct tracker *now, const struct tracker *given, bool
 	       fail(error, "usage", "a session tracks at most %d values of a kind", MAX_TRACKED);
 }
 
-static bool apply(struct request *request, const struct change *change, bool adding,
+static bool apply(struct request *request, const struct track_change *change, bool adding,
 		  struct error *error)
 {
 	struct tracker *tracker = &request->session->selection.trackers[change->attribute];
@@ -125,7 +126,7 @@ static bool apply(struct request *request, const struct change *change, bool add
 
 static bool run(struct request *request, bool adding, struct error *error)
 {
-	struct change change = { 0 };
+	struct track_change change = { 0 };
 	const bool done =
 		read_change(request, &change, error) && apply(request, &change, adding, error);
 

@@ -9,7 +9,7 @@
 /* A type of condition or action, and the members that it may have. */
 struct form {
 	const char *type;
-	const char *members[7];
+	const char *members[13];
 	const char *command;
 };
 
@@ -35,7 +35,8 @@ static const struct form action_forms[] = {
 	{ "stop-session", { RATE_MEMBERS, "session" }, "stop" },
 	{ "rotate-session", { RATE_MEMBERS, "session" }, "rotate" },
 	{ "snapshot-session",
-	  { RATE_MEMBERS, "session", "name", "output", "max_size" },
+	  { RATE_MEMBERS, "session", "name", "output", "max_size", "url", "data_url", "tls",
+	    "compress", "spool", "spool_size" },
 	  "snapshot-record" },
 	{ 0 },
 };
@@ -136,6 +137,22 @@ static bool read_condition(struct condition *condition, json_t *given, struct er
 	       (!has_member(form, "threshold_size") || read_threshold(condition, &part, error));
 }
 
+/* A default is settled now, while the home of the trigger's owner is known. */
+static bool read_destination(struct action *action, const struct request *request,
+			     struct error *error)
+{
+	const struct request part = { .client = request->client,
+				      .home = request->home,
+				      .arguments = action->members };
+	AUTO_JSON json_t *destination = NULL;
+
+	return destination_read(&part, false, &destination, error) &&
+	       (!destination ||
+		!json_object_set_new(action->members, "spool",
+				     json_string(member_text(destination, "spool"))) ||
+		fail_memory(error));
+}
+
 static bool read_action(struct action *action, json_t *given, struct error *error)
 {
 	const struct form *form =
@@ -173,8 +190,10 @@ static bool feeds_itself(const struct condition *condition, const struct action 
 	       action->period == 1 && !strcmp(action->session, condition->session);
 }
 
-static bool read_trigger(struct trigger *trigger, const json_t *arguments, struct error *error)
+static bool read_trigger(struct trigger *trigger, const struct request *request,
+			 struct error *error)
 {
+	const json_t *arguments = request->arguments;
 	const json_t *actions = json_object_get(arguments, "actions");
 
 	if (!read_condition(&trigger->condition, json_object_get(arguments, "condition"), error))
@@ -184,7 +203,8 @@ static bool read_trigger(struct trigger *trigger, const json_t *arguments, struc
 	for (size_t i = 0; i < json_array_size(actions); i++) {
 		struct action *action = &trigger->actions[trigger->action_count++];
 
-		if (!read_action(action, json_array_get(actions, i), error))
+		if (!read_action(action, json_array_get(actions, i), error) ||
+		    !read_destination(action, request, error))
 			return false;
 		if (feeds_itself(&trigger->condition, action))
 			return fail(error, "usage",
@@ -199,7 +219,7 @@ struct trigger *trigger_parse(const struct request *request, struct error *error
 {
 	struct trigger *trigger = calloc(1, sizeof(*trigger));
 
-	if (trigger ? read_trigger(trigger, request->arguments, error) : fail_memory(error))
+	if (trigger ? read_trigger(trigger, request, error) : fail_memory(error))
 		return trigger;
 	trigger_free(trigger);
 	return NULL;
