@@ -22,13 +22,22 @@ enum {
 #define MAX_REPLY (256 * MIB)
 
 static const char *const error_codes[] = {
-	"usage",	 "unsupported",	   "no-session",      "no-current-session",
-	"no-channel",	 "no-context",	   "session-exists",  "channel-exists",
-	"rule-exists",	 "context-exists", "need-channel",    "not-snapshot",
-	"never-started", "no-memory",	   "permission",      "timeout",
-	"no-rule",	 "no-trigger",	   "trigger-exists",  "no-output",
-	"output-exists", "no-schedule",	   "schedule-exists", "cannot-rotate",
-	"not-active",	 "filter",	   "not-tracked",     "already-tracked",
+	"usage",	   "unsupported",
+	"no-session",	   "no-current-session",
+	"no-channel",	   "no-context",
+	"session-exists",  "channel-exists",
+	"rule-exists",	   "context-exists",
+	"need-channel",	   "not-snapshot",
+	"never-started",   "no-memory",
+	"permission",	   "timeout",
+	"no-rule",	   "no-trigger",
+	"trigger-exists",  "no-output",
+	"output-exists",   "no-schedule",
+	"schedule-exists", "cannot-rotate",
+	"not-active",	   "filter",
+	"not-tracked",	   "already-tracked",
+	"refused",	   "tls",
+	"spool-full",
 };
 
 const char *member_text(const json_t *object, const char *key)
