@@ -135,7 +135,7 @@ bool command_enable_channel(struct request *request, struct error *error)
 	const char *name;
 
 	if (!request_required_text(request, "channel", &name, error) ||
-	    !settings_read(request, &settings, error) ||
+	    !settings_from_request(request, &settings, error) ||
 	    !request_answer(request, "channel", json_string(name), error))
 		return false;
 

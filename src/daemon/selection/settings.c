@@ -150,7 +150,7 @@ static bool read_blocking(struct request *request, struct channel_config *config
 	return true;
 }
 
-bool settings_read(struct request *request, struct settings *settings, struct error *error)
+bool settings_from_request(struct request *request, struct settings *settings, struct error *error)
 {
 	*settings = settings_default(request->session);
 	return read_buffers(request, settings, error) &&

@@ -14,6 +14,6 @@ struct settings settings_default(const struct session *session);
 
 /* Whether the request has any setting. */
 bool settings_given(const struct request *request);
-bool settings_read(struct request *request, struct settings *settings, struct error *error);
+bool settings_from_request(struct request *request, struct settings *settings, struct error *error);
 
 json_t *settings_describe(const struct channel_config *config);
