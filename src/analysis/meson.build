@@ -1,1 +1,2 @@
-analysis = static_library('analysis', 'recover.c', link_with: drain, kwargs: internal)
+analysis = static_library('analysis', 'print.c', 'print_value.c', 'recover.c',
+  link_with: drain, kwargs: internal)

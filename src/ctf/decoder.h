@@ -64,7 +64,7 @@ void ctf_cursor_free(struct ctf_cursor *cursor);
 /* Reads the header and context of a packet, of which `size` bytes exist. */
 bool ctf_read_head(struct ctf_cursor *cursor, const uint8_t *packet, size_t size);
 
-/* Sets `time` and `event`. */
+/* Sets `time` and `event`. An event may take no bits, so a loop must see `position` move. */
 bool ctf_read_header(struct ctf_cursor *cursor);
 bool ctf_read_body(struct ctf_cursor *cursor);
 

@@ -55,5 +55,8 @@ static inline bool ctf_in_range(uint64_t value, uint64_t first, uint64_t last)
 	return value - first <= last - first;
 }
 
+/* It rounds as babeltrace2 does, so that both print the same times. */
+uint64_t ctf_cycles_to_ns(uint64_t frequency, uint64_t cycles);
+
 /* The member of a scope or a structure that has this bare name, or null. `parent` may be null. */
 const struct ctf_field *ctf_find_member(const struct ctf_field *parent, const char *name);

@@ -1,4 +1,4 @@
 ctf = static_library('ctf', 'append.c', 'folder.c', 'metadata.c', 'packer.c',
   'repair.c', 'repair_metadata.c', 'repair_stream.c',
-  'tsdl.c', 'tsdl_lexer.c', 'tsdl_types.c', 'tsdl_walk.c',
+  'tsdl.c', 'tsdl_lexer.c', 'tsdl_types.c', 'tsdl_text.c', 'layout.c', 'decoder.c',
   'trace.c', link_with: base, kwargs: internal)

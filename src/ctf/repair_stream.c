@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "ctf/decoder.h"
 #include "ctf/packet.h"
 #include "ctf/repair_memory.h"
-#include "ctf/tsdl_walk.h"
 
 #define INDEX_MAGIC UINT32_C(0xc1f1dcc1)
 
@@ -18,7 +18,7 @@ enum {
 
 struct packet {
 	const uint8_t *data;
-	struct tsdl_field head[TSDL_ROLES];
+	struct ctf_mark head[TSDL_ROLES];
 	size_t head_size;
 	uint64_t events, first_time, last_time;
 	bool is_cut, is_mended;
@@ -32,20 +32,20 @@ struct mending {
 	uint64_t written;
 	/* Held back, because the next packet may show that it ends too late. */
 	struct packet last;
-	struct tsdl_walk walk;
+	struct ctf_cursor *cursor;
 };
 
-static size_t size_of(const struct tsdl_field *head)
+static size_t size_of(const struct ctf_mark *head)
 {
 	return head[TSDL_PACKET_BITS].value / 8;
 }
 
 /* Also gives values to the sizes that the packet does not state. */
-static bool read_head(struct tsdl_walk *walk, const uint8_t *data, size_t left)
+static bool read_head(struct ctf_cursor *cursor, const uint8_t *data, size_t left)
 {
-	struct tsdl_field *head = walk->head;
+	struct ctf_mark *head = cursor->head;
 
-	if (!tsdl_walk_head(walk, data, left))
+	if (!ctf_read_head(cursor, data, left))
 		return false;
 	if (!head[TSDL_PACKET_BITS].type)
 		head[TSDL_PACKET_BITS].value = (uint64_t)left * 8;
@@ -53,12 +53,19 @@ static bool read_head(struct tsdl_walk *walk, const uint8_t *data, size_t left)
 		head[TSDL_CONTENT_BITS].value = head[TSDL_PACKET_BITS].value;
 	if (head[TSDL_MAGIC].type && (uint32_t)head[TSDL_MAGIC].value != CTF_MAGIC)
 		return false;
-	if (head[TSDL_UUID].type && walk->schema->has_uuid &&
-	    memcmp(data + head[TSDL_UUID].position / 8, walk->schema->uuid, TSDL_UUID_SIZE) != 0)
+	if (head[TSDL_UUID].type && cursor->schema->has_uuid &&
+	    memcmp(data + head[TSDL_UUID].position / 8, cursor->schema->uuid, TSDL_UUID_SIZE) != 0)
 		return false;
 	return head[TSDL_PACKET_BITS].value && head[TSDL_PACKET_BITS].value % 8 == 0 &&
-	       head[TSDL_CONTENT_BITS].value >= walk->position &&
+	       head[TSDL_CONTENT_BITS].value >= cursor->position &&
 	       head[TSDL_CONTENT_BITS].value <= head[TSDL_PACKET_BITS].value;
+}
+
+static bool pass_event(struct ctf_cursor *cursor)
+{
+	const uint64_t start = cursor->position;
+
+	return ctf_read_header(cursor) && ctf_skip_body(cursor) && cursor->position > start;
 }
 
 static bool is_zero(const uint8_t *data, size_t size)
@@ -93,29 +100,29 @@ static bool ends_in_hole(const struct mending *mending, const struct packet *pac
 
 static void read_events(struct mending *mending, struct packet *packet, size_t left)
 {
-	struct tsdl_walk *walk = &mending->walk;
-	const struct tsdl_field *end = &packet->head[TSDL_END];
+	struct ctf_cursor *cursor = mending->cursor;
+	const struct ctf_mark *end = &packet->head[TSDL_END];
 	const uint64_t content = packet->head[TSDL_CONTENT_BITS].value;
 	/* LTTng leaves no end in a packet that it was still filling. */
-	const bool has_end = end->type && end->value >= walk->time && end->value != UINT64_MAX;
-	uint64_t kept = walk->position, previous = kept, previous_time = walk->time;
+	const bool has_end = end->type && end->value >= cursor->time && end->value != UINT64_MAX;
+	uint64_t kept = cursor->position, previous = kept, previous_time = cursor->time;
 
-	packet->first_time = packet->last_time = walk->time;
-	walk->limit = SMALLER(walk->limit, content);
-	while (kept < content && tsdl_walk_event(walk) && walk->time >= packet->last_time &&
-	       (!has_end || walk->time <= end->value)) {
-		const size_t beyond = walk->position / 8 + HOLE_MARGIN;
+	packet->first_time = packet->last_time = cursor->time;
+	cursor->limit = SMALLER(cursor->limit, content);
+	while (kept < content && pass_event(cursor) && cursor->time >= packet->last_time &&
+	       (!has_end || cursor->time <= end->value)) {
+		const size_t beyond = cursor->position / 8 + HOLE_MARGIN;
 
 		if (beyond <= left ? is_zero(packet->data + kept / 8, beyond - kept / 8)
 				   : left - kept / 8 >= HOLE_MARGIN &&
 					     is_zero(packet->data + kept / 8, left - kept / 8))
 			break;
 		if (!packet->events++)
-			packet->first_time = walk->time;
+			packet->first_time = cursor->time;
 		previous = kept;
 		previous_time = packet->last_time;
-		kept = walk->position;
-		packet->last_time = walk->time;
+		kept = cursor->position;
+		packet->last_time = cursor->time;
 	}
 	packet->is_cut = kept < content;
 	if (packet->events && ends_in_hole(mending, packet, previous / 8, round_up(kept, 8) / 8)) {
@@ -137,7 +144,7 @@ static bool put_in_order(struct packet *last, struct packet *packet)
 {
 	const uint64_t begin = packet->head[TSDL_BEGIN].value;
 	const uint64_t border = LARGER(last->last_time, begin);
-	const struct tsdl_field *number = &packet->head[TSDL_SEQUENCE_NUMBER];
+	const struct ctf_mark *number = &packet->head[TSDL_SEQUENCE_NUMBER];
 
 	if (!packet->head[TSDL_BEGIN].type || begin >= last->head[TSDL_END].value)
 		return true;
@@ -155,10 +162,10 @@ static bool read_packet(struct mending *mending, size_t at, struct packet *packe
 	const size_t left = mending->file.size - at;
 
 	*packet = (struct packet){ .data = mending->file.data + at };
-	if (!read_head(&mending->walk, packet->data, left))
+	if (!read_head(mending->cursor, packet->data, left))
 		return false;
-	memcpy(packet->head, mending->walk.head, sizeof(packet->head));
-	packet->head_size = round_up(mending->walk.position, 8) / 8;
+	memcpy(packet->head, mending->cursor->head, sizeof(packet->head));
+	packet->head_size = round_up(mending->cursor->position, 8) / 8;
 	if (last->data && (packet->head[TSDL_STREAM].value != last->head[TSDL_STREAM].value ||
 			   packet->head[TSDL_INSTANCE].value != last->head[TSDL_INSTANCE].value))
 		return false;
@@ -172,14 +179,14 @@ static bool write_last(struct mending *mending)
 						    TSDL_PACKET_BITS };
 	const struct packet *packet = &mending->last;
 	const size_t size = size_of(packet->head);
-	uint8_t head[TSDL_MAX_HEAD];
+	uint8_t head[CTF_MAX_HEAD];
 
 	if (!packet->data)
 		return true;
 	memcpy(head, packet->data, packet->head_size);
 	for (size_t i = 0; packet->is_mended && i < COUNT_OF(corrected); i++)
 		if (packet->head[corrected[i]].type)
-			tsdl_store(mending->walk.schema, &packet->head[corrected[i]], head);
+			ctf_store(mending->cursor->schema, &packet->head[corrected[i]], head);
 	mending->tally->events += packet->events;
 	mending->tally->mended += packet->is_mended;
 	mending->written += size;
@@ -192,18 +199,13 @@ bool repair_stream(const struct tsdl *schema, struct repair_bytes file, repair_s
 		   void *context, struct repair_tally *tally)
 {
 	const uint32_t magic = schema->is_big_endian ? htobe32(CTF_MAGIC) : htole32(CTF_MAGIC);
-	AUTO_FREE struct mending *mending = malloc(sizeof(*mending));
+	AUTO_CURSOR struct ctf_cursor cursor = { .schema = schema };
+	struct mending *mending = &(struct mending){
+		.file = file, .sink = sink, .context = context, .tally = tally, .cursor = &cursor
+	};
 
-	if (!mending)
+	if (!ctf_cursor_reserve(&cursor))
 		return false;
-	mending->file = file;
-	mending->sink = sink;
-	mending->context = context;
-	mending->tally = tally;
-	mending->written = 0;
-	mending->last = (struct packet){ 0 };
-	mending->walk.schema = schema;
-
 	for (size_t at = 0; at < file.size;) {
 		struct packet packet;
 
@@ -241,7 +243,7 @@ bool repair_index_matches(const struct tsdl *schema, struct repair_bytes index,
 		uint32_t magic, major, minor, entry_size;
 	} header;
 	uint64_t entry[1 + COUNT_OF(columns)];
-	struct tsdl_walk walk;
+	AUTO_CURSOR struct ctf_cursor cursor = { .schema = schema };
 	size_t offset = 0;
 
 	if (index.size < sizeof(header))
@@ -254,25 +256,24 @@ bool repair_index_matches(const struct tsdl *schema, struct repair_bytes index,
 	if (be32toh(header.magic) != INDEX_MAGIC || be32toh(header.major) != 1 ||
 	    step < (1 + count) * sizeof(entry[0]) || (index.size - sizeof(header)) % step)
 		return false;
-	walk.schema = schema;
 	for (size_t at = sizeof(header); at < index.size; at += step) {
 		memcpy(entry, index.data + at, (1 + count) * sizeof(entry[0]));
 		if (be64toh(entry[0]) != offset ||
-		    !read_head(&walk, stream.data + offset, stream.size - offset) ||
-		    walk.head[TSDL_PACKET_BITS].value / 8 > stream.size - offset)
+		    !read_head(&cursor, stream.data + offset, stream.size - offset) ||
+		    cursor.head[TSDL_PACKET_BITS].value / 8 > stream.size - offset)
 			return false;
 		for (size_t i = 0; i < count; i++)
-			if (walk.head[columns[i]].type &&
-			    walk.head[columns[i]].value != be64toh(entry[1 + i]))
+			if (cursor.head[columns[i]].type &&
+			    cursor.head[columns[i]].value != be64toh(entry[1 + i]))
 				return false;
 
 		const struct repair_bytes head = { stream.data + offset,
-						   round_up(walk.position, 8) / 8 };
+						   round_up(cursor.position, 8) / 8 };
 		if (!sink(context, head,
 			  (struct repair_bytes){ head.data + head.size,
-						 size_of(walk.head) - head.size }))
+						 size_of(cursor.head) - head.size }))
 			return false;
-		offset += size_of(walk.head);
+		offset += size_of(cursor.head);
 	}
 	return offset == stream.size;
 }

@@ -1,9 +1,11 @@
 #include "ctf/tsdl.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <search.h>
 
 #include "base/util.h"
+#include "ctf/layout.h"
 #include "ctf/tsdl_parser.h"
 
 static const char *const role_names[TSDL_ROLES] = {
@@ -17,17 +19,28 @@ static const char *const role_names[TSDL_ROLES] = {
 	[TSDL_PACKET_BITS] = "packet_size",
 	[TSDL_SEQUENCE_NUMBER] = "packet_seq_num",
 	[TSDL_DISCARDED] = "events_discarded",
+	[TSDL_CPU] = "cpu_id",
 	[TSDL_ID] = "id",
 	[TSDL_TIME] = "timestamp",
 };
 
-/* The entries of a `trace`, `stream`, `event` or other block that bear on the layout. */
+enum block_kind {
+	BLOCK_TRACE,
+	BLOCK_STREAM,
+	BLOCK_EVENT,
+	BLOCK_ENVIRONMENT,
+	BLOCK_CLOCK,
+	BLOCK_CALLSITE,
+	BLOCK_NONE,
+};
+
+/* The entries of a block that a reader needs. */
 struct block {
+	enum block_kind kind;
 	struct tsdl_class class;
-	const struct tsdl_type *packet_header;
-	uint64_t id, major;
+	uint64_t id, major, frequency, offset, offset_seconds;
 	enum tsdl_order order;
-	struct tsdl_value uuid;
+	const char *uuid;
 };
 
 void *tsdl_allocate(struct tsdl_parser *parser, size_t size)
@@ -88,7 +101,7 @@ struct tsdl_name *tsdl_intern(struct tsdl_parser *parser, const char *text)
 	return NULL;
 }
 
-static const struct tsdl_class *find_class(void *const *tree, uint64_t stream, uint64_t event)
+static struct tsdl_class *find_class(void *const *tree, uint64_t stream, uint64_t event)
 {
 	const struct tsdl_class key = { .stream = stream, .event = event };
 	struct tsdl_class **found = tfind(&key, tree, compare_classes);
@@ -106,21 +119,45 @@ const struct tsdl_class *tsdl_event(const struct tsdl *schema, uint64_t stream, 
 	return find_class(&schema->events, stream, event);
 }
 
+const struct tsdl_value *tsdl_environment(const struct tsdl *schema, const char *key)
+{
+	const struct tsdl_name name = { .text = key };
+	struct tsdl_name **found = tfind(&name, &schema->names, compare_names);
+
+	return found ? (*found)->environment : NULL;
+}
+
 static bool parse_scope(struct tsdl_parser *parser, const char *key, struct block *block)
 {
+	static const struct {
+		enum block_kind kind;
+		const char *key;
+	} scopes[TSDL_SCOPES] = {
+		[TSDL_PACKET_HEADER] = { BLOCK_TRACE, "packet.header" },
+		[TSDL_PACKET_CONTEXT] = { BLOCK_STREAM, "packet.context" },
+		[TSDL_EVENT_HEADER] = { BLOCK_STREAM, "event.header" },
+		[TSDL_STREAM_CONTEXT] = { BLOCK_STREAM, "event.context" },
+		[TSDL_EVENT_CONTEXT] = { BLOCK_EVENT, "context" },
+		[TSDL_PAYLOAD] = { BLOCK_EVENT, "fields" },
+	};
 	const struct tsdl_type *type = tsdl_parse_type(parser);
 
-	if (!strcmp(key, "packet.header"))
-		block->packet_header = type;
-	else if (!strcmp(key, "packet.context"))
-		block->class.packet_context = type;
-	else if (!strcmp(key, "event.header"))
-		block->class.event_header = type;
-	else if (!strcmp(key, "event.context") || !strcmp(key, "context"))
-		block->class.context = type;
-	else if (!strcmp(key, "fields"))
-		block->class.fields = type;
+	for (size_t i = 0; i < TSDL_SCOPES; i++)
+		if (block->kind == scopes[i].kind && !strcmp(key, scopes[i].key))
+			block->class.types[i] = type;
 	return type;
+}
+
+static bool set_environment(struct tsdl_parser *parser, struct tsdl_name *key,
+			    struct tsdl_value value)
+{
+	struct tsdl_value *copy = tsdl_allocate(parser, sizeof(*copy));
+
+	if (copy) {
+		*copy = value;
+		key->environment = copy;
+	}
+	return copy;
 }
 
 static bool parse_entry(struct tsdl_parser *parser, struct block *block)
@@ -130,7 +167,7 @@ static bool parse_entry(struct tsdl_parser *parser, struct block *block)
 	if (tsdl_accept(parser, "typedef"))
 		return tsdl_parse_typedef(parser);
 
-	const struct tsdl_name *key = tsdl_parse_word(parser);
+	struct tsdl_name *key = tsdl_parse_word(parser);
 	struct tsdl_value value;
 
 	if (!key)
@@ -139,16 +176,28 @@ static bool parse_entry(struct tsdl_parser *parser, struct block *block)
 		return parse_scope(parser, key->text, block);
 	if (!tsdl_expect(parser, "=") || !tsdl_parse_value(parser, &value))
 		return false;
+	if (block->kind == BLOCK_ENVIRONMENT)
+		return set_environment(parser, key, value);
 	if (key->role == TSDL_ID)
 		block->id = value.number;
 	else if (key->role == TSDL_STREAM)
 		block->class.stream = value.number;
 	else if (key->role == TSDL_UUID)
-		block->uuid = value;
+		block->uuid = value.text;
 	else if (!strcmp(key->text, "major"))
 		block->major = value.number;
 	else if (!strcmp(key->text, "byte_order"))
 		block->order = tsdl_order_of(&value);
+	else if (!strcmp(key->text, "name"))
+		block->class.name = value.text;
+	else if (!strcmp(key->text, "loglevel") && !value.text && value.number <= INT_MAX)
+		block->class.level = (int)value.number;
+	else if (!strcmp(key->text, "freq"))
+		block->frequency = value.number;
+	else if (!strcmp(key->text, "offset"))
+		block->offset = value.number;
+	else if (!strcmp(key->text, "offset_s"))
+		block->offset_seconds = value.number;
 	return true;
 }
 
@@ -183,34 +232,99 @@ static enum tsdl_result add_trace(struct tsdl_parser *parser, const struct block
 		fail(parser->error, "unsupported", "the trace is not CTF 1, or has no byte order");
 		return TSDL_INVALID;
 	}
-	schema->has_trace = true;
-	schema->has_uuid = parse_uuid(block->uuid.text, schema->uuid);
+	schema->has_uuid = parse_uuid(block->uuid ?: "", schema->uuid);
 	schema->is_big_endian = block->order == TSDL_BIG;
-	schema->packet_header = block->packet_header;
+	if (!tsdl_compile_trace(parser, block->class.types[TSDL_PACKET_HEADER]))
+		return TSDL_INVALID;
+	LIST_FOR_EACH(class, schema->classes)
+		if (!tsdl_compile_class(parser, class))
+			return TSDL_INVALID;
+	schema->has_trace = true;
 	return TSDL_DECLARED;
 }
 
-static enum tsdl_result add_class(struct tsdl_parser *parser, void **tree,
-				  const struct tsdl_class *class)
+static bool add_clock(struct tsdl_parser *parser, const struct block *block)
 {
-	if (find_class(tree, class->stream, class->event))
-		return TSDL_UNUSABLE;
+	struct tsdl_name *name = tsdl_intern(parser, block->class.name ?: "");
+	struct tsdl_clock *clock = name ? tsdl_allocate(parser, sizeof(*clock)) : NULL;
+	const uint64_t frequency = block->frequency ?: NS_PER_S;
+	/* LTTng's kernel tracer can write a negative offset. */
+	const bool is_negative = (int64_t)block->offset < 0;
+	const uint64_t cycles = is_negative ? -block->offset : block->offset;
+	const uint64_t ns =
+		cycles / frequency * NS_PER_S + ctf_cycles_to_ns(frequency, cycles % frequency);
 
-	struct tsdl_class *copy = tsdl_allocate(parser, sizeof(*copy));
-	if (!copy)
-		return TSDL_INVALID;
-	*copy = *class;
-	if (tsearch(copy, tree, compare_classes))
-		return TSDL_DECLARED;
-	fail_memory(parser->error);
-	return TSDL_INVALID;
+	if (!clock)
+		return false;
+	clock->frequency = frequency;
+	clock->offset_ns = block->offset_seconds * NS_PER_S + (is_negative ? -ns : ns);
+	name->clock = clock;
+	parser->schema->first_clock = parser->schema->first_clock ?: clock;
+	return true;
 }
 
-static bool parse_declaration(struct tsdl_parser *parser, struct block *block, bool is_block)
+/* Ids far beyond the number of events are left to the tree. */
+static bool index_event(struct tsdl_parser *parser, struct tsdl_class *stream,
+			const struct tsdl_class *event)
 {
-	if (is_block || tsdl_accept(parser, "env") || tsdl_accept(parser, "clock") ||
-	    tsdl_accept(parser, "callsite"))
-		return parse_block(parser, block);
+	const size_t entry = sizeof(void *), spare = 1024;
+
+	stream->event_count++;
+	if (event->event >= stream->id_count) {
+		if (event->event > 2 * stream->event_count + spare)
+			return true;
+
+		const size_t count = 2 * (event->event + 1);
+		const struct tsdl_class **table = tsdl_allocate(parser, count * entry);
+
+		if (!table)
+			return false;
+		if (stream->by_id)
+			memcpy(table, stream->by_id, stream->id_count * entry);
+		stream->by_id = table;
+		stream->id_count = count;
+	}
+	stream->by_id[event->event] = event;
+	return true;
+}
+
+static enum tsdl_result add_class(struct tsdl_parser *parser, struct block *block)
+{
+	struct tsdl *schema = parser->schema;
+	const bool is_event = block->kind == BLOCK_EVENT;
+	void **tree = is_event ? &schema->events : &schema->streams;
+	struct tsdl_class *stream =
+		is_event ? find_class(&schema->streams, block->class.stream, 0) : NULL;
+
+	*(is_event ? &block->class.event : &block->class.stream) = block->id;
+	if ((is_event && !stream) || find_class(tree, block->class.stream, block->class.event))
+		return TSDL_UNUSABLE;
+
+	struct tsdl_class *class = tsdl_allocate(parser, sizeof(*class));
+	if (!class)
+		return TSDL_INVALID;
+	*class = block->class;
+	class->owner = stream;
+	if (schema->has_trace && !tsdl_compile_class(parser, class))
+		return TSDL_INVALID;
+	if (!tsearch(class, tree, compare_classes)) {
+		fail_memory(parser->error);
+		return TSDL_INVALID;
+	}
+	class->number = schema->class_count++;
+	*(schema->classes ? &schema->last_class->next : &schema->classes) = class;
+	schema->last_class = class;
+	return !stream || index_event(parser, stream, class) ? TSDL_DECLARED : TSDL_INVALID;
+}
+
+static bool parse_declaration(struct tsdl_parser *parser, struct block *block)
+{
+	static const char *const keywords[BLOCK_NONE] = { "trace", "stream", "event",
+							  "env",   "clock",  "callsite" };
+
+	for (block->kind = BLOCK_TRACE; block->kind < BLOCK_NONE; block->kind++)
+		if (tsdl_accept(parser, keywords[block->kind]))
+			return parse_block(parser, block);
 	if (tsdl_accept(parser, "typealias"))
 		return tsdl_parse_typealias(parser);
 	if (tsdl_accept(parser, "typedef"))
@@ -224,36 +338,24 @@ enum tsdl_result tsdl_declare(struct tsdl *schema, const char *text, size_t size
 	struct tsdl_parser parser = { .schema = schema,
 				      .lexer = { .at = text, .end = text + size },
 				      .error = error };
-	struct block block = { 0 };
+	struct block block = { .class.level = -1 };
 
 	tsdl_lex(&parser.lexer);
 	if (parser.lexer.token == TOKEN_END)
 		return TSDL_BLANK;
-
-	const bool is_trace = tsdl_accept(&parser, "trace");
-	const bool is_stream = !is_trace && tsdl_accept(&parser, "stream");
-	const bool is_event = !is_trace && !is_stream && tsdl_accept(&parser, "event");
-
-	if (!parse_declaration(&parser, &block, is_trace || is_stream || is_event) ||
-	    !tsdl_expect(&parser, ";")) {
+	if (!parse_declaration(&parser, &block) || !tsdl_expect(&parser, ";")) {
 		/* The last token may be half of one, and half of "..." lexes as two. */
 		const size_t left = parser.lexer.end - parser.lexer.at;
 
 		return !left || (left == 1 && *parser.lexer.at == '.') ? TSDL_CUT : TSDL_INVALID;
 	}
 	*used = parser.lexer.previous_end - text;
-	if (is_trace)
+	if (block.kind == BLOCK_TRACE)
 		return add_trace(&parser, &block);
-	if (is_stream) {
-		block.class.stream = block.id;
-		return add_class(&parser, &schema->streams, &block.class);
-	}
-	if (!is_event)
-		return TSDL_DECLARED;
-	block.class.event = block.id;
-	if (!tsdl_stream(schema, block.class.stream))
-		return TSDL_UNUSABLE;
-	return add_class(&parser, &schema->events, &block.class);
+	if (block.kind == BLOCK_STREAM || block.kind == BLOCK_EVENT)
+		return add_class(&parser, &block);
+	return block.kind != BLOCK_CLOCK || add_clock(&parser, &block) ? TSDL_DECLARED
+								       : TSDL_INVALID;
 }
 
 static void leave(void *item)
@@ -272,5 +374,6 @@ void tsdl_free(struct tsdl *schema)
 		memcpy(&schema->blocks, block, sizeof(void *));
 		free(block);
 	}
+	buffer_free(&schema->text);
 	*schema = (struct tsdl){ 0 };
 }

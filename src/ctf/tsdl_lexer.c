@@ -40,15 +40,37 @@ static bool is_letter(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
+/* Reads what follows a backslash, which is at least one character. */
+static char lex_escape(struct tsdl_lexer *lexer)
+{
+	static const char letters[] = "abfnrtv", controls[] = "\a\b\f\n\r\t\v";
+	const char *letter = memchr(letters, *lexer->at, strlen(letters));
+	const bool is_hex = *lexer->at == 'x' || *lexer->at == 'X';
+	const char *start = lexer->at + is_hex;
+	char digits[4] = "", *stop;
+
+	memcpy(digits, start, SMALLER(lexer->end - start, is_hex ? 2 : 3));
+
+	const unsigned long code = strtoul(digits, &stop, is_hex ? 16 : 8);
+	if (isxdigit((unsigned char)digits[0]) && stop > digits) {
+		lexer->at = start + (stop - digits);
+		return (char)code;
+	}
+	lexer->at++;
+	return *(letter ? controls + (letter - letters) : lexer->at - 1);
+}
+
 static enum tsdl_token lex_string(struct tsdl_lexer *lexer)
 {
 	size_t length = 0;
 
-	for (lexer->at++; lexer->at < lexer->end && *lexer->at != '"'; lexer->at++) {
-		if (*lexer->at == '\\' && lexer->at + 1 < lexer->end)
-			lexer->at++;
+	for (lexer->at++; lexer->at < lexer->end && *lexer->at != '"';) {
+		char c = *lexer->at++;
+
+		if (c == '\\' && lexer->at < lexer->end)
+			c = lex_escape(lexer);
 		if (length < TSDL_MAX_NAME)
-			lexer->text[length++] = *lexer->at;
+			lexer->text[length++] = c;
 	}
 	lexer->text[length] = '\0';
 	if (lexer->at == lexer->end)

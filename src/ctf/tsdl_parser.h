@@ -12,12 +12,6 @@ struct tsdl_parser {
 	struct error *error;
 };
 
-/* The right side of `key = value;`. */
-struct tsdl_value {
-	char text[64];
-	uint64_t number;
-};
-
 /* Zeroed memory that lives as long as the schema. */
 void *tsdl_allocate(struct tsdl_parser *parser, size_t size);
 struct tsdl_name *tsdl_intern(struct tsdl_parser *parser, const char *text);
@@ -28,6 +22,10 @@ bool tsdl_parse_typedef(struct tsdl_parser *parser);
 bool tsdl_parse_value(struct tsdl_parser *parser, struct tsdl_value *value);
 struct tsdl_name *tsdl_parse_word(struct tsdl_parser *parser);
 enum tsdl_order tsdl_order_of(const struct tsdl_value *value);
+
+/* These fill in the layouts, once the byte order is known. A stream comes before its events. */
+bool tsdl_compile_trace(struct tsdl_parser *parser, const struct tsdl_type *packet_header);
+bool tsdl_compile_class(struct tsdl_parser *parser, struct tsdl_class *class);
 
 static inline bool tsdl_accept(struct tsdl_parser *parser, const char *text)
 {

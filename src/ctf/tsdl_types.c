@@ -16,7 +16,7 @@ static struct tsdl_type *new_type(struct tsdl_parser *parser, enum tsdl_kind kin
 	struct tsdl_type *type = tsdl_allocate(parser, sizeof(*type));
 
 	if (type)
-		*type = (struct tsdl_type){ .kind = kind, .align = 1, .weight = 1 };
+		*type = (struct tsdl_type){ .kind = kind, .base = 10, .align = 1, .weight = 1 };
 	return type;
 }
 
@@ -67,7 +67,11 @@ bool tsdl_parse_value(struct tsdl_parser *parser, struct tsdl_value *value)
 	*value = (struct tsdl_value){ 0 };
 	if (parser->lexer.token != TOKEN_WORD && parser->lexer.token != TOKEN_STRING)
 		return parse_number(parser, &value->number);
-	snprintf(value->text, sizeof(value->text), "%.63s", parser->lexer.text);
+
+	const struct tsdl_name *name = tsdl_intern(parser, parser->lexer.text);
+	if (!name)
+		return false;
+	value->text = name->text;
 	value->number = !strcasecmp(value->text, "true");
 	tsdl_lex(&parser->lexer);
 	return true;
@@ -75,9 +79,36 @@ bool tsdl_parse_value(struct tsdl_parser *parser, struct tsdl_value *value)
 
 enum tsdl_order tsdl_order_of(const struct tsdl_value *value)
 {
-	if (!strcmp(value->text, "be") || !strcmp(value->text, "network"))
+	const char *text = value->text ?: "";
+
+	if (!strcmp(text, "be") || !strcmp(text, "network"))
 		return TSDL_BIG;
-	return strcmp(value->text, "le") != 0 ? TSDL_NATIVE : TSDL_LITTLE;
+	return strcmp(text, "le") != 0 ? TSDL_NATIVE : TSDL_LITTLE;
+}
+
+/* The names of a base begin with its letter, as in "hex" and "octal"; "p" is a pointer. */
+static uint32_t base_of(const struct tsdl_value *value)
+{
+	const int letter = value->text ? value->text[0] : 0;
+
+	if (value->number == 16 || (letter && strchr("hxXp", letter)))
+		return 16;
+	if (value->number == 8 || letter == 'o')
+		return 8;
+	return value->number == 2 || letter == 'b' ? 2 : 10;
+}
+
+/* `path` is "clock.NAME.value". */
+static bool map_clock(struct tsdl_parser *parser, struct tsdl_type *type, const char *path)
+{
+	const char *first = strchr(path, '.'), *last = strrchr(path, '.');
+	char name[TSDL_MAX_NAME];
+
+	if (first == last)
+		return true;
+	snprintf(name, sizeof(name), "%.*s", (int)(last - first - 1), first + 1);
+	type->clock = tsdl_intern(parser, name);
+	return type->clock;
 }
 
 static const struct tsdl_type *parse_scalar(struct tsdl_parser *parser, enum tsdl_kind kind)
@@ -104,6 +135,12 @@ static const struct tsdl_type *parse_scalar(struct tsdl_parser *parser, enum tsd
 			type->is_signed = value.number;
 		else if (!strcmp(key->text, "byte_order"))
 			type->order = tsdl_order_of(&value);
+		else if (!strcmp(key->text, "base"))
+			type->base = base_of(&value);
+		else if (!strcmp(key->text, "encoding"))
+			type->is_text = value.text && strcasecmp(value.text, "none") != 0;
+		else if (!strcmp(key->text, "map") && !map_clock(parser, type, value.text ?: ""))
+			return NULL;
 	}
 	if (!bits || bits > (kind == TSDL_FLOAT ? 128 : 64))
 		return refuse(parser, "a number has no size, or too many bits");
@@ -111,19 +148,10 @@ static const struct tsdl_type *parse_scalar(struct tsdl_parser *parser, enum tsd
 	return set_align(parser, type, align ?: bits % 8 ? 1 : 8) ? type : NULL;
 }
 
-/* A path is known by its last part, which the walker looks for among the fields in scope. */
 static bool parse_reference(struct tsdl_parser *parser, struct tsdl_type *type)
 {
-	struct tsdl_name *name = tsdl_parse_word(parser);
-	const char *dot = name ? strrchr(name->text, '.') : NULL;
-
-	if (dot)
-		name = tsdl_intern(parser, dot + 1);
-	if (!name)
-		return false;
-	name->is_referenced = true;
-	type->reference = name;
-	return true;
+	type->reference = tsdl_parse_word(parser);
+	return type->reference;
 }
 
 static const struct tsdl_type *parse_dimensions(struct tsdl_parser *parser,
@@ -223,7 +251,9 @@ static bool parse_labels(struct tsdl_parser *parser, struct tsdl_type *type)
 
 		if (parser->lexer.token == TOKEN_STRING)
 			parser->lexer.token = TOKEN_WORD;
-		if (!label || !(label->name = tsdl_parse_word(parser)))
+
+		struct tsdl_name *name = label ? tsdl_parse_word(parser) : NULL;
+		if (!name)
 			return false;
 		if (tsdl_accept(parser, "=") && !parse_number(parser, &next))
 			return false;
@@ -231,8 +261,15 @@ static bool parse_labels(struct tsdl_parser *parser, struct tsdl_type *type)
 		if (tsdl_accept(parser, "...") && !parse_number(parser, &next))
 			return false;
 		label->last = next++;
-		*link = label;
-		link = &label->next;
+		label->name = name;
+
+		struct tsdl_label **place = name->labelled == type ? &name->label->next : link;
+		label->next = *place;
+		*place = label;
+		if (place == link)
+			link = &label->next;
+		name->label = label;
+		name->labelled = type;
 		if (!tsdl_accept(parser, ","))
 			return tsdl_expect(parser, "}");
 	}
@@ -258,6 +295,7 @@ static const struct tsdl_type *parse_enum(struct tsdl_parser *parser)
 	if (base->kind != TSDL_INTEGER)
 		return refuse(parser, "an enumeration is not based on an integer");
 	*type = *base;
+	type->labels = NULL;
 	if (!tsdl_expect(parser, "{") || !parse_labels(parser, type))
 		return NULL;
 	if (name)
