@@ -10,6 +10,20 @@ foreach name : ['class', 'clock_map', 'filter', 'glob', 'packer']
     timeout: 120)
 endforeach
 
+if has_relay
+  store_faults = declare_dependency(
+    sources: 'unit/store_faults.c',
+    link_args: '-Wl,--wrap=' + ',--wrap='.join('pwrite64', 'ftruncate64', 'openat64', 'mkdirat',
+      'unlinkat', 'renameat', 'fsync', 'fdatasync', 'sync_file_range'))
+  foreach name : ['store', 'store_replay']
+    test(name,
+      executable('test_' + name, 'unit' / 'test_' + name + '.c',
+        dependencies: [cmocka, relay_program, store_faults],
+        build_by_default: false),
+      timeout: 120)
+  endforeach
+endif
+
 if get_option('fuzz')
   subdir('fuzz')
 endif

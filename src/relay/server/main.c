@@ -51,6 +51,11 @@ static bool enter_directory(const struct relay_settings *settings, struct error 
 	return !path || !chdir(path) || fail_errno(error, "cannot work in %s", path);
 }
 
+static void log_warning(const char *message)
+{
+	relay_log("%s", message);
+}
+
 static bool open_parts(struct server_parts *parts, struct error *error)
 {
 	const struct relay_settings *settings = parts->settings;
@@ -69,7 +74,8 @@ static bool open_parts(struct server_parts *parts, struct error *error)
 	const struct store_options options = { .output = output,
 					       .group_by_session = settings->group_by_session,
 					       .disallow_clear = settings->disallow_clear,
-					       .live = parts->live };
+					       .live = parts->live,
+					       .warn = log_warning };
 	parts->store = store_open(&options, error);
 	return parts->store;
 }

@@ -11,10 +11,6 @@
 #include "relay/live/live.h"
 #include "relay/store/stream.h"
 
-#pragma weak live_join
-#pragma weak live_note
-#pragma weak live_leave
-
 /* The most that goes unsynced, and so the most that is ever replayed. */
 #define WINDOW (256 * MIB)
 
@@ -45,9 +41,10 @@ static struct path in_spares(const struct stored_session *session, const char *p
 	return whole;
 }
 
-static bool is_replay(const struct stored_session *session)
+static void tell_viewers(const struct stored_session *session, const struct change *change)
 {
-	return session->position < session->replay_end;
+	if (session->live)
+		live_note(session->live, change);
 }
 
 static bool record_progress(struct stored_session *session, uint64_t reach, struct error *error)
@@ -227,7 +224,9 @@ static struct touched *open_stream(struct stored_session *session, const char *p
 		fail_errno(error, "cannot open %s", path);
 		return NULL;
 	}
-	if ((is_new || is_replay(session)) && !unsynced_parents(&session->unsynced, path, error))
+	/* A replay starts with the stand-in, if a relay was killed before it had synced that. */
+	if ((is_new || session->position == session->joined_at) &&
+	    !unsynced_parents(&session->unsynced, path, error))
 		return NULL;
 
 	struct touched *file = unsynced_file(&session->unsynced, path, change->value, error);
@@ -260,7 +259,8 @@ static bool apply_packets(struct stored_session *session, const struct change *c
 	}
 
 	const uint64_t size = (uint64_t)status.st_size;
-	if (size < change->value || (size > change->value && !is_replay(session)))
+	if (size < change->value ||
+	    (size > change->value && session->position >= session->replay_end))
 		return fail(error, "protocol",
 			    "%s has %" PRIu64
 			    " bytes on the relay, but its next packet is for %" PRIu64
@@ -270,23 +270,27 @@ static bool apply_packets(struct stored_session *session, const struct change *c
 	       fail_errno(error, "cannot write %s", path.text);
 }
 
-/* Moves `name` to `target`, which is relative to the output, or else to a neighbour of that. */
+/* Moves `name` to `target`, or else to a neighbour, which `target` then names. */
 static bool move_beside(struct stored_session *session, int folder, const char *name,
-			const char *target, struct error *error)
+			struct path *target, struct error *error)
 {
 	const char *wanted;
 	char free_name[256];
-	AUTO_CLOSE int destination = make_parent(session, target, &wanted, error);
+	AUTO_CLOSE int destination = make_parent(session, target->text, &wanted, error);
 
 	if (destination < 0)
 		return false;
 	for (unsigned number = 0; number < TREE_MAX_NEIGHBOURS; number++) {
 		tree_neighbour(wanted, number, free_name);
-		if (!tree_has(destination, free_name))
-			return !renameat(folder, name, destination, free_name) ||
-			       fail_errno(error, "cannot move %s to %s", name, target);
+		if (tree_has(destination, free_name))
+			continue;
+
+		const size_t kept = (size_t)(wanted - target->text);
+		snprintf(target->text + kept, sizeof(target->text) - kept, "%s", free_name);
+		return !renameat(folder, name, destination, free_name) ||
+		       fail_errno(error, "cannot move %s to %s", name, target->text);
 	}
-	return fail(error, "limit", "the relay has too many folders named %s", target);
+	return fail(error, "limit", "the relay has too many folders named %s", target->text);
 }
 
 /* Readers would take a folder that has any other "metadata" in it for a damaged trace. */
@@ -322,14 +326,18 @@ static bool apply_move(struct stored_session *session, const struct change *chan
 	if (tree_is_within(wanted, change->path))
 		return fail(error, "protocol", "%s cannot be moved into itself", path.text);
 
-	const struct path target = in_output(session, wanted, NULL);
+	struct path target = in_output(session, wanted, NULL);
 	AUTO_CLOSE int folder = tree_open_parent(session->output, path.text, false, &name);
 	if (folder < 0 && errno != ENOENT)
 		return fail_errno(error, "cannot move %s", path.text);
 	if (folder >= 0 && tree_has(folder, name) &&
-	    !move_beside(session, folder, name, target.text, error))
+	    !move_beside(session, folder, name, &target, error))
 		return false;
 	drop_spares(session, change->path);
+
+	const char *moved = target.text + strlen(session->folder) + 1;
+	tell_viewers(session,
+		     &(struct change){ CHANGE_MOVE, 0, change->path, moved, strlen(moved) });
 	return unsynced_parents(&session->unsynced, target.text, error) &&
 	       unsynced_parents(&session->unsynced, path.text, error);
 }
@@ -347,12 +355,13 @@ static bool apply_remove(struct stored_session *session, const struct change *ch
 		os_remove_tree(folder, name);
 	/* What may not or cannot be removed must still make way for the next trace. */
 	if (folder >= 0 && tree_has(folder, name)) {
-		char aside[TREE_PATH_SIZE + sizeof(".kept")];
+		struct path aside = path;
 
-		snprintf(aside, sizeof(aside), "%s.kept", path.text);
-		if (!move_beside(session, folder, name, aside, error))
+		strncat(aside.text, ".kept", sizeof(aside.text) - strlen(aside.text) - 1);
+		if (!move_beside(session, folder, name, &aside, error))
 			return false;
-		store_warn(session->options, "%s was set aside, not removed: %s", path.text,
+		store_warn(session->options, "%s was not removed, and is now %s: %s", path.text,
+			   aside.text,
 			   session->options->disallow_clear ? "clearing is not allowed"
 							    : "a part of it cannot be removed");
 	}
@@ -409,12 +418,15 @@ bool store_apply(struct stored_session *session, const struct change *change, st
 	    !checkpoint(session, error))
 		return false;
 	if (kinds[change->kind].apply && !kinds[change->kind].apply(session, change, error)) {
-		session->replay_end = LARGER(session->replay_end, session->position + 1);
+		/* Unless it was refused, a part of it may have been done. */
+		if (strcmp(error->code, "protocol") != 0)
+			session->replay_end = LARGER(session->replay_end, session->position + 1);
 		return false;
 	}
 	session->position += CHANGE_HEADER_SIZE + strlen(change->path) + change->size;
-	if (session->live)
-		live_note(session->live, change);
+	/* A move has told them itself, of the name that it took. */
+	if (change->kind != CHANGE_MOVE)
+		tell_viewers(session, change);
 	return !alone || checkpoint(session, error);
 }
 
@@ -429,7 +441,7 @@ bool store_sync(struct stored_session *session, uint64_t *position, struct error
 bool session_open(struct stored_session *session, const struct session_identity *identity,
 		  struct error *error)
 {
-	session->position = session->recorded.position;
+	session->position = session->joined_at = session->recorded.position;
 	session->replay_end = session->recorded.reach;
 	session->ended = session->recorded.ended;
 	if (!session->ended)
@@ -444,7 +456,7 @@ bool session_open(struct stored_session *session, const struct session_identity 
 		return true;
 	if (!make_folder(session, error))
 		return false;
-	if (!identity->live_timer_us || !session->options->live || !live_join)
+	if (!identity->live_timer_us || !session->options->live)
 		return true;
 
 	AUTO_FREE char *folder = NULL;

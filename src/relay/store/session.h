@@ -25,6 +25,7 @@ struct stored_session {
 
 	int record;
 	struct progress recorded;
+	uint64_t joined_at;
 	uint64_t position;   /* After the last change that was applied. */
 	uint64_t replay_end; /* Changes that start before it may have been applied already. */
 	bool ended;

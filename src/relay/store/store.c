@@ -18,7 +18,7 @@
 
 enum {
 	/* An ended session is remembered in case its last acknowledgement was lost. */
-	MAX_ENDED = 4096,
+	MAX_ENDED = 1024,
 	/* Past this many unfinished ones, a new one needs the place of one that is abandoned. */
 	MAX_UNFINISHED = 16384,
 	ABANDONED_AFTER_S = 7 * 24 * 3600,
