@@ -9,7 +9,8 @@
 static const struct scheme {
 	const char *prefix;
 	unsigned ports;
-} schemes[] = { { "net://", 2 }, { "net6://", 2 }, { "tcp://", 1 }, { "tcp6://", 1 } };
+} schemes[] = { { "net://", 2 }, { "net4://", 2 }, { "net6://", 2 },
+		{ "tcp://", 1 }, { "tcp4://", 1 }, { "tcp6://", 1 } };
 
 /* Each of these moves `rest` past what it takes, and returns null or what is wrong. */
 
