@@ -94,7 +94,7 @@ def test_version_needs_no_daemon(sandbox):
     ("create --snapshot=yes", 2, "--snapshot takes no value"),
     ("create a b", 2, "unexpected argument 'b'"),
     ("create ../a", 1, "cannot hold '/'"),
-    ("create -o net://localhost", 1, "network output"),
+    ("create -o ftp://localhost", 1, "not a local path"),
     ("enable-channel c", 1, "--userspace is missing"),
     ("enable-channel -u", 1, "CHANNEL is missing"),
     ("enable-channel -u ,", 1, "names nothing"),
@@ -120,7 +120,7 @@ def test_version_needs_no_daemon(sandbox):
     ("add-context -t vpid", 1, "--userspace is missing"),
     ("add-context -u -t vpid --list", 1, "not both"),
     ("create --no-output -o x", 1, "not both"),
-    ("create --set-url=net://localhost", 1, "network output"),
+    ("create --set-url=net://", 1, "names no host"),
     ("set-session", 1, "SESSION is missing"),
     ("list a --fields", 1, "leave out the session"),
     ("track -u", 1, "--vpid, --vuid or --vgid is missing"),
@@ -134,8 +134,8 @@ def test_version_needs_no_daemon(sandbox):
     ("metadata statedump", 2, "did you mean 'regenerate'?"),
     ("enable-rotation", 1, "--timer or --size is missing"),
     ("disable-rotation --timer=1s", 2, "--timer takes no value"),
-    ("snapshot add-output", 1, "DIR is missing"),
-    ("snapshot record net://localhost", 1, "network output"),
+    ("snapshot add-output", 1, "DIR or URL is missing"),
+    ("snapshot record net://", 1, "names no host"),
     ("snapshot del-output", 1, "number or name"),
     ("snapshot list-output -m 1M", 1, "takes only --session"),
     ("--mi xml list", 1, "--mi is not built yet"),
@@ -144,7 +144,7 @@ def test_version_needs_no_daemon(sandbox):
     ("enable-event --loglevel=WARN -p x", 1, "--python has CRITICAL, ERROR, WARNING"),
     ("enable-channel -u c --buffer-ownership=system", 1, "user or process, not 'system'"),
     ("stop --all --glob=a", 1, "not both"),
-    ("create --live=1000", 1, "--live is not built yet"),
+    ("create --live=1000 -o here", 1, "needs a relay"),
 ])
 def test_a_bad_command_line_is_refused_with_its_cause(sandbox, line, status, message):
     assert message in sandbox.furrow(*shlex.split(line), status=status).stderr

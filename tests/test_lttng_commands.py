@@ -290,11 +290,8 @@ def test_it_takes_every_command_and_option_of_lttng(debian_lttng, sandbox):
             assert "unknown option" not in result.stderr, (command, option)
 
 
-@pytest.mark.parametrize("line, name", [("enable-event -k -a", "--kernel"),
-                                        ("create --live", "--live"),
-                                        ("create -U net://localhost", "network")])
-def test_what_furrow_cannot_do_is_refused_by_name(sandbox, line, name):
-    assert name in lttng(sandbox, line, status=1).stderr
+def test_what_furrow_cannot_do_is_refused_by_name(sandbox):
+    assert "--kernel" in lttng(sandbox, "enable-event -k -a", status=1).stderr
 
 
 @pytest.mark.parametrize("command", ["stop", "destroy"])

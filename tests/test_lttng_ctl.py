@@ -93,9 +93,9 @@ def test_without_a_daemon_it_says_so_and_starts_none(sandbox, ours):
 
 def test_what_cannot_work_fails_and_the_users_session_stays_current(tracer, ours):
     tracer.furrow("create", "mine")
-    not_supported, no_directory, invalid, started = "-15", "-17", "-97", "-13"
+    no_directory, invalid, started = "-17", "-97", "-13"
     assert results(tracer, ours, "refusals") == [
-        "1", not_supported, not_supported, "1", no_directory, "0", *[invalid] * 4, "0", "0",
+        "1", invalid, invalid, "1", no_directory, "0", *[invalid] * 4, "0", "0",
         started, "0", "rule ctl:* 1: 0 0 -1 0 1 '' -ctl:filtered -ctl:w*"]
     mine, kept = tracer.request("list")["sessions"]
     assert mine["current"] and kept["output"] == str(tracer.home / "kept")

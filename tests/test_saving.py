@@ -235,7 +235,7 @@ def test_saving_replaces_a_file_only_with_force_and_only_whole(tracer):
 
 
 AGENT_RULE = "<channels><channel><name>c</name><events><event/></events></channel></channels>"
-NETWORK = ("<output><consumer_output><destination><net_output><control_uri>tcp://relay.invalid"
+NETWORK = ("<output><consumer_output><destination><net_output><control_uri>tcp://[relay"
            "</control_uri></net_output></destination></consumer_output></output><started>")
 # The text to replace, its replacement, a part of the line to blame, and a part of the message.
 FAULTS = [
@@ -252,9 +252,9 @@ FAULTS = [
     ("<sessions>", '<!DOCTYPE s [<!ENTITY e SYSTEM "secret">]><sessions>', "DOCTYPE", "DOCTYPE"),
     ("UST", "KERNEL", "<domain>", "kernel"),
     ("<channels/>", AGENT_RULE, "<domain>\n\t\t\t\t<type>JUL", "JUL"),
-    ("<started>", NETWORK, "<started>", "network"),
+    ("<started>", NETWORK, "<session>", "URL"),
     ("<started>", "<attributes><live_timer_interval>9</live_timer_interval></attributes><started>",
-     "<started>", "live"),
+     "<session>", "live"),
     ("<loglevel_type>", "<type>SYSCALL</type><loglevel_type>", "<event>", "SYSCALL"),
 ]
 

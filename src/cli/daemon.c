@@ -20,25 +20,24 @@ enum {
 	RACE_SECONDS = 10
 };
 
-static bool find_daemon(char path[PATH_MAX], struct error *error)
+bool daemon_find(const char *chosen, const char *name, const char *built_in, char path[PATH_MAX],
+		 struct error *error)
 {
-	/* Installed, and in the build tree. */
-	static const char *const places[] = { "furrowd", "../daemon/furrowd" };
 	AUTO_FREE char *folder = realpath("/proc/self/exe", NULL);
 
 	if (!folder)
 		return fail_errno(error, "cannot read /proc/self/exe");
 	*strrchr(folder, '/') = '\0';
-	if (face.daemon && strchr(face.daemon, '/'))
-		return path_absolute(face.daemon, path, error);
-	if (face.daemon)
-		return snprintf(path, PATH_MAX, "%s/%s", folder, face.daemon) < PATH_MAX ||
-		       fail(error, "system", "the path of %s is too long", face.daemon);
-	for (size_t i = 0; i < COUNT_OF(places); i++)
-		if (snprintf(path, PATH_MAX, "%s/%s", folder, places[i]) < PATH_MAX &&
-		    !access(path, F_OK))
-			return true;
-	return fail(error, "system", "cannot find furrowd, which belongs in %s", folder);
+	if (chosen && strchr(chosen, '/'))
+		return path_absolute(chosen, path, error);
+	if (chosen)
+		return snprintf(path, PATH_MAX, "%s/%s", folder, chosen) < PATH_MAX ||
+		       fail(error, "system", "the path of %s is too long", chosen);
+	return (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX &&
+		!access(path, F_OK)) ||
+	       (snprintf(path, PATH_MAX, "%s/%s/%s", folder, built_in, name) < PATH_MAX &&
+		!access(path, F_OK)) ||
+	       fail(error, "system", "cannot find %s, which belongs in %s", name, folder);
 }
 
 static bool prepare(const void *context)
@@ -47,7 +46,8 @@ static bool prepare(const void *context)
 	const int nothing = open("/dev/null", O_RDWR);
 	sigset_t none;
 
-	if (nothing < 0 || setsid() < 0 || setenv("FURROW_RUNDIR", launch->rundir, true) ||
+	if (nothing < 0 || setsid() < 0 ||
+	    (launch->rundir && setenv("FURROW_RUNDIR", launch->rundir, true)) ||
 	    dup2(nothing, STDIN_FILENO) < 0 || dup2(nothing, STDOUT_FILENO) < 0 ||
 	    dup2(launch->log, STDERR_FILENO) < 0)
 		return false;
@@ -62,13 +62,21 @@ static bool prepare(const void *context)
 	return launch->ready < 0 || !fcntl(launch->ready, F_SETFD, 0);
 }
 
+pid_t daemon_spawn_program(char *path, const struct daemon_launch *launch, struct error *error)
+{
+	char *const words[] = { path, (char *)launch->options[0], (char *)launch->options[1],
+				(char *)launch->options[2], NULL };
+
+	return process_spawn(words, prepare, launch, error);
+}
+
 pid_t daemon_spawn(const struct daemon_launch *launch, struct error *error)
 {
 	char path[PATH_MAX];
-	char *const words[] = { path, (char *)launch->options[0], (char *)launch->options[1],
-				NULL };
 
-	return find_daemon(path, error) ? process_spawn(words, prepare, launch, error) : -1;
+	return daemon_find(face.daemon, "furrowd", "../daemon", path, error)
+		       ? daemon_spawn_program(path, launch, error)
+		       : -1;
 }
 
 int daemon_log_open(struct error *error)
@@ -80,7 +88,7 @@ int daemon_log_open(struct error *error)
 	return log;
 }
 
-bool daemon_fail_to_start(int log, int status, struct error *error)
+bool daemon_fail_as(const char *what, int log, int status, struct error *error)
 {
 	char reason[sizeof(error->message)];
 	ssize_t length = pread(log, reason, sizeof(reason), 0);
@@ -88,9 +96,13 @@ bool daemon_fail_to_start(int log, int status, struct error *error)
 	while (length > 0 && reason[length - 1] == '\n')
 		length--;
 	if (length <= 0)
-		return fail(error, "system", "the session daemon did not start (status %d)",
-			    status);
-	return fail(error, "system", "the session daemon did not start: %.*s", (int)length, reason);
+		return fail(error, "system", "the %s did not start (status %d)", what, status);
+	return fail(error, "system", "the %s did not start: %.*s", what, (int)length, reason);
+}
+
+bool daemon_fail_to_start(int log, int status, struct error *error)
+{
+	return daemon_fail_as("session daemon", log, status, error);
 }
 
 /* Also succeeds if another daemon has the run directory. */

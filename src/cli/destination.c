@@ -57,6 +57,7 @@ static bool read_into(const struct call *call, const char *place, json_t *destin
 	const char *control = json_string_value(option_named(call, "ctrl-url"));
 	const char *data = json_string_value(option_named(call, "data-url"));
 	char path[PATH_MAX];
+	struct url url;
 
 	if (!control != !data)
 		return fail(error, "usage", "--ctrl-url and --data-url go together");
@@ -68,7 +69,8 @@ static bool read_into(const struct call *call, const char *place, json_t *destin
 		return (!json_object_set_new(destination, "url",
 					     json_string_nocheck(control ? control : place)) ||
 			fail_memory(error)) &&
-		       read_settings(call, destination, error);
+		       read_settings(call, destination, error) &&
+		       network_address(destination, &url, error);
 	if (destination_option_given(call))
 		return fail(error, "usage", "--%s needs a relay's URL, such as net://HOST",
 			    destination_option_given(call));

@@ -9,6 +9,8 @@
 struct face {
 	/* The daemon to start on demand: a path, or the name of a file beside the program. */
 	const char *daemon;
+	/* Likewise, the relay for a live session that names none. */
+	const char *relay;
 	bool lacks_json;
 	/* Whether it has this command. */
 	bool (*offers)(const struct command *command);

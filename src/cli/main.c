@@ -2,6 +2,7 @@
 
 #include "cli/call.h"
 #include "cli/document.h"
+#include "cli/face.h"
 #include "cli/options.h"
 #include "cli/process.h"
 #include "cli/terminal.h"
@@ -17,6 +18,7 @@ enum {
 	QUIET,
 	VERSION,
 	LIST_COMMANDS,
+	RELAYD_PATH,
 	COMMAND
 };
 
@@ -26,11 +28,12 @@ static const struct parameter parameters[] = {
 	[QUIET] = { "quiet", 'q', .help = "Print only errors" },
 	[VERSION] = { "version", 'V', .help = "Show the version" },
 	[LIST_COMMANDS] = { "list-commands", .help = "Print the name of each command" },
+	[RELAYD_PATH] = { "relayd-path", 0, KIND_PATH, "PATH",
+			  .help = "The relay to start for 'create --live' without a URL" },
 	[COMMAND] = { .kind = KIND_REST, .placeholder = "COMMAND" },
 	{ "group", 'g', KIND_TEXT, "GROUP",
 	  .help = "Has no effect: the daemon chooses the tracing group" },
 	UNBUILT("mi", 'm'),
-	UNBUILT("relayd-path", 0),
 	UNBUILT("sessiond-path", 0),
 	UNBUILT("verbose", 'v'),
 };
@@ -59,6 +62,7 @@ static bool parse(struct call *global, struct call *call, char **words, struct e
 	if (!global->rest)
 		return true;
 	call->command = command_find(global->rest[0], error);
+	face.relay = option_text(global, RELAYD_PATH);
 	call->words = global->rest;
 	call->no_sessiond = global->values[NO_SESSIOND];
 	return call->command && options_parse(call, global->rest, error);

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "cli/domain.h"
 #include "cli/terminal.h"
+#include "control/network.h"
 
 static const struct cause {
 	const char *key;
@@ -46,15 +47,38 @@ struct summary_text summary_state(const json_t *summary)
 	return state;
 }
 
+static void show_relay(const json_t *network)
+{
+	const json_t *tls = json_object_get(network, "tls");
+	const char *cause = member_text(network, "error");
+
+	if (member_number(network, "live"))
+		say("    Live timer interval: %lld us", member_number(network, "live"));
+	if (!json_object_get(network, "connected"))
+		return;
+	say("    Relay: %s%s%s, %lld bytes unsent%s%s%s",
+	    member_flag(network, "connected") ? "connected" : "not connected",
+	    json_is_object(tls) ? ", TLS" : "", member_flag(network, "compress") ? ", zstd" : "",
+	    member_number(network, "unsent"), *cause ? " (" : "", cause, *cause ? ")" : "");
+}
+
 void summary_show_output(const json_t *summary)
 {
-	if (*member_text(summary, "output"))
-		say("    %s output: %s", member_flag(summary, "snapshot") ? "Snapshot" : "Trace",
-		    member_text(summary, "output"));
+	const json_t *network =
+		network_of(summary) ?: network_of(json_object_get(summary, "snapshot_output"));
+	const char *kind = member_flag(summary, "snapshot") ? "Snapshot" : "Trace";
+
+	if (network) {
+		say("    %s output: %s", kind, network_output(network).text);
+		show_relay(network);
+	} else if (*member_text(summary, "output")) {
+		say("    %s output: %s", kind, member_text(summary, "output"));
+	}
 }
 
 void summary_show_snapshot_output(const char *prefix, const json_t *output)
 {
+	const struct network_text relay = network_control_url(network_of(output));
 	char limit[48] = "";
 
 	if (member_number(output, "max_size"))
@@ -62,16 +86,24 @@ void summary_show_snapshot_output(const char *prefix, const json_t *output)
 			 member_number(output, "max_size"));
 	if (json_is_object(output))
 		say("%s[%lld] %s: %s%s", prefix, member_number(output, "id"),
-		    member_text(output, "name"), member_text(output, "path"), limit);
+		    member_text(output, "name"),
+		    *relay.text ? relay.text : member_text(output, "path"), limit);
 	else
 		say("%sNone", prefix);
 }
 
 void summary_show_chunk(const json_t *reply)
 {
-	if (*member_text(reply, "path"))
-		say("Trace chunk archive for session %s is now readable at %s",
-		    member_text(reply, "session"), member_text(reply, "path"));
+	const char *session = member_text(reply, "session"), *path = member_text(reply, "path");
+	struct error ignored;
+	struct url url;
+
+	if (*path && network_address(reply, &url, &ignored))
+		say("Trace chunk archive for session %s is now readable on relay tcp://%s/%s "
+		    "[control port %u, data port %u]",
+		    session, network_host(&url).text, path, url.port, url.data_port);
+	else if (*path)
+		say("Trace chunk archive for session %s is now readable at %s", session, path);
 }
 
 void summary_show_losses(const json_t *summary)

@@ -97,7 +97,10 @@ static void show_parameter(const struct parameter *row)
 	if (row->name)
 		snprintf(form, sizeof(form), "%3s --%s%s%s%s%s", row->letter ? letter : "",
 			 row->name, row->optional ? "[" : "", row->placeholder ? "=" : "",
-			 row->placeholder ? row->placeholder : "", row->optional ? ",...]" : "");
+			 row->placeholder ? row->placeholder : "",
+			 !row->optional		  ? ""
+			 : row->kind == KIND_LIST ? ",...]"
+						  : "]");
 	else
 		snprintf(form, sizeof(form), "%s", row->placeholder);
 	say("  %-*s %s", HELP_COLUMN, form, row->help);

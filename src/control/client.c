@@ -188,6 +188,14 @@ static json_t *exchange(struct control *control, const char *command, json_t *ar
 json_t *control_call(struct control *control, const char *command, json_t *arguments,
 		     struct error *error)
 {
+	/* An older daemon would pass over the URL, and send the trace nowhere. */
+	if (json_object_get(arguments, "url") && !control->takes_urls) {
+		fail(error, "unsupported",
+		     "the session daemon (process %lld) is too old for a relay; save its sessions "
+		     "and start it again",
+		     control->daemon_pid);
+		return NULL;
+	}
 	return exchange(control, command, arguments, REPLY_SECONDS, error);
 }
 
@@ -238,6 +246,7 @@ bool control_connect(struct control *control, const char *rundir, struct error *
 	AUTO_JSON json_t *reply = exchange(control, "version", NULL, GREETING_SECONDS, error);
 	if (!reply)
 		control_disconnect(control);
+	control->takes_urls = member_flag(reply, "takes_urls");
 	return reply;
 }
 

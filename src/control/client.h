@@ -16,6 +16,7 @@
 struct control {
 	int fd; /* Negative when not connected. */
 	json_int_t daemon_pid;
+	bool takes_urls;
 	/* Null, or an array of the warnings of all replies, until the caller takes it. */
 	json_t *warnings;
 };

@@ -2,5 +2,5 @@ control = static_library('control',
   'client.c', 'network.c', 'saved_load.c', 'saved_names.c', 'saved_read.c', 'saved_schema.c',
   'saved_write.c', 'saved_xml.c',
   dependencies: [jansson, libxml2],
-  link_with: [shm, base],
+  link_with: [relay_client, shm, base],
   kwargs: internal)

@@ -18,7 +18,7 @@ bool saved_format(const json_t *session, struct buffer *document, struct error *
  */
 json_t *saved_read(const char *path, struct error *error);
 
-/* Gives a description another name, another absolute output path, or both. Null keeps either. */
+/* Gives a description another name, another output (an absolute path or a URL), or both. */
 bool saved_override(json_t *session, const char *name, const char *output, struct error *error);
 
 struct saved_loader {

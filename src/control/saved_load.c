@@ -6,7 +6,9 @@
 
 #include "base/os.h"
 #include "base/util.h"
+#include "control/network.h"
 #include "control/saved.h"
+#include "control/saved_names.h"
 
 struct job {
 	const struct saved_loader *loader;
@@ -15,6 +17,8 @@ struct job {
 	json_t *warnings; /* Null drops them. */
 	/* It only finds out whether the daemon would take the session, and records nothing. */
 	bool rehearsal;
+	/* The description is the daemon's, so the environment adds nothing to it. */
+	bool as_it_was;
 	/* The part of the description that is being made. */
 	const json_t *place;
 	struct error *error;
@@ -164,14 +168,45 @@ static bool make_schedule(const struct job *job, const char *kind)
 	return !value || request(job, "enable-rotation", "{sI}", kind, value);
 }
 
+static bool add_destination(const struct job *job, json_t *network, json_t *arguments)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(network, key, value)
+		if ((saved_is_network_setting(key) || !strcmp(key, "url") ||
+		     !strcmp(key, "data_url") || !strcmp(key, "live")) &&
+		    !json_is_null(value) &&
+		    (!json_is_integer(value) || json_integer_value(value)) &&
+		    json_object_set(arguments, key, value))
+			return fail_memory(job->error);
+	if (!job->as_it_was && !network_add_default_key(arguments, job->error))
+		return false;
+	return !member_flag(network, "needs_tls") || json_object_size(given(arguments, "tls")) ||
+	       fail(job->error, "usage",
+		    "its relay is reached with TLS, but the file names no key; set FURROW_TLS_KEY");
+}
+
+/* Takes the reference to `members`, and adds the destination that `owner` may have. */
+static bool send_with_network(const struct job *job, const char *command, const json_t *owner,
+			      json_t *members)
+{
+	AUTO_JSON json_t *arguments = members;
+
+	return add_destination(job, network_of(owner), arguments) &&
+	       send_object(job, command, TAKE(arguments, NULL));
+}
+
 static bool furnish(struct job *job)
 {
 	const json_t *output = given(job->session, "snapshot_output"), *channel;
 	size_t i;
 
-	if (given(output, "path") &&
-	    !request(job, "snapshot-add-output", "{sO sO* sO*}", "output", given(output, "path"),
-		     "name", given(output, "name"), "max_size", given(output, "max_size")))
+	if ((given(output, "path") || network_of(output)) &&
+	    !send_with_network(job, "snapshot-add-output", output,
+			       json_pack("{sO* sO* sO*}", "output", given(output, "path"), "name",
+					 given(output, "name"), "max_size",
+					 given(output, "max_size"))))
 		return false;
 	json_array_foreach(given(job->session, "channels"), i, channel)
 		if (!make_channel(job, channel))
@@ -189,9 +224,15 @@ static bool make(struct job *job)
 	struct error ignored;
 
 	job->place = job->session;
-	if (!request(job, "create", "{sb sO* sO*}", "snapshot", snapshot, "shm_path",
-		     given(job->session, "shm_path"), "output",
-		     snapshot ? NULL : given(job->session, "output")))
+	if (given(job->session, "live") && (snapshot || !network_of(job->session)))
+		return fail(
+			job->error, "usage",
+			"a live session needs a relay as its output, and cannot take snapshots");
+	if (!send_with_network(job, "create", snapshot ? NULL : job->session,
+			       json_pack("{sb sO* sO* sO*}", "snapshot", snapshot, "shm_path",
+					 given(job->session, "shm_path"), "live",
+					 given(job->session, "live"), "output",
+					 snapshot ? NULL : given(job->session, "output"))))
 		return false;
 
 	const bool made = furnish(job);
@@ -247,6 +288,7 @@ static bool replace(struct job *job, const json_t *old)
 	struct job rescue = quietly(job, &ignored);
 	const struct error cause = *job->error;
 	rescue.session = old;
+	rescue.as_it_was = true;
 	fail(job->error, cause.code, "%s; the session that it was to replace %s", cause.message,
 	     make(&rescue) ? "was ended, and is set up again" : "is gone");
 	return false;

@@ -76,3 +76,9 @@ struct saved_context saved_context_of_perf_field(const char *field)
 		*c = colons > 0 ? ':' : '-';
 	return context;
 }
+
+bool saved_is_network_setting(const char *key)
+{
+	return !strcmp(key, "tls") || !strcmp(key, "compress") || !strcmp(key, "spool") ||
+	       !strcmp(key, "spool_size");
+}

@@ -10,6 +10,11 @@
 #define SAVED_MARK "furrow"
 #define SAVED_VERSION "version=\"1\""
 
+/* Another, inside <net_output>. It holds what LTTng has no elements for, as a JSON object. */
+#define SAVED_NETWORK "furrow-network"
+/* In place of "tcp", so that a reader that knows nothing of TLS refuses the file. */
+#define SAVED_TLS_SCHEME "tls"
+
 #define SAVED_MAX_SIZE (16 * MIB)
 
 /* Contexts that LTTng's schema has no word for are written as this provider's. */
@@ -34,3 +39,6 @@ struct saved_context saved_context_of_type(const char *type);
 /* Between perf:thread:cpu-cycles and perf_thread_cpu_cycles. */
 struct saved_context saved_perf_field(const char *context);
 struct saved_context saved_context_of_perf_field(const char *field);
+
+/* Whether this member of a destination belongs in SAVED_NETWORK. */
+bool saved_is_network_setting(const char *key);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "control/network.h"
 #include "control/saved.h"
 #include "control/saved_names.h"
 #include "control/saved_schema.h"
@@ -246,7 +247,44 @@ static void translate_domain(struct translation *work, const json_t *domain)
 	}
 }
 
-/* Null stands for no output. */
+static bool names_tls(const char *uri)
+{
+	return !strncasecmp(uri, SAVED_TLS_SCHEME, strlen(SAVED_TLS_SCHEME));
+}
+
+static json_t *translate_uri(const char *uri)
+{
+	return names_tls(uri) ? json_sprintf("tcp%s", uri + strlen(SAVED_TLS_SCHEME))
+			      : json_string(uri);
+}
+
+/* Gives `owner`, a session or a snapshot output, the `network` that `parent` has, if any. */
+static void translate_network(struct translation *work, const json_t *parent, json_t *owner)
+{
+	const json_t *consumer = get(parent, "consumer_output");
+	const json_t *saved = get(get(consumer, "destination"), "net_output");
+	const char *key, *control = member_text(saved, "control_uri");
+	json_t *value;
+
+	if (!saved || !is_enabled(consumer))
+		return;
+
+	json_t *network = json_pack("{so sb}", "url", translate_uri(control), "needs_tls",
+				    names_tls(control));
+	if (get(saved, "data_uri"))
+		set(work, network, "data_url", translate_uri(member_text(saved, "data_uri")));
+	json_object_foreach(get(saved, SAVED_NETWORK), key, value) {
+		if (saved_is_network_setting(key))
+			set(work, network, key, json_incref(value));
+		else
+			REFUSE(work, saved, "furrow has no network setting '%.100s'", key);
+	}
+	if (get(get(consumer, "destination"), "path"))
+		REJECT(work, saved, "<destination> must hold one of <path> and <net_output>");
+	set(work, owner, "network", network);
+}
+
+/* Null stands for no local output. */
 static json_t *translate_destination(struct translation *work, const json_t *parent)
 {
 	const json_t *consumer = get(parent, "consumer_output");
@@ -257,10 +295,7 @@ static json_t *translate_destination(struct translation *work, const json_t *par
 		return json_null();
 	if (!strncmp(path, "file://", strlen("file://")))
 		path += strlen("file://");
-	if (get(destination, "net_output"))
-		object_to(work, "output_refusal", destination, "unsupported",
-			  "furrow has no network output; --override-url gives a local one");
-	else if (*path && *path != '/')
+	if (*path && *path != '/')
 		object_to(work, "output_refusal", destination, "usage",
 			  "the <path> '%.255s' must be absolute", path);
 	return *path ? json_string(path) : json_null();
@@ -279,11 +314,13 @@ static void translate_output(struct translation *work, const json_t *output)
 		    json_pack("{sO* sI so}", "name",
 			      *member_text(chosen, "name") ? get(chosen, "name") : NULL, "max_size",
 			      LARGER(member_number(chosen, "max_size"), 0), "path", path));
+		translate_network(work, chosen, get(work->session, "snapshot_output"));
 		return;
 	}
 	if (json_array_size(outputs))
 		REJECT(work, output, "<snapshot_outputs> needs <snapshot_mode>");
 	set(work, work->session, "output", path);
+	translate_network(work, chosen, work->session);
 }
 
 static json_t *translate_session(const char *path, const json_t *saved)
@@ -301,7 +338,7 @@ static json_t *translate_session(const char *path, const json_t *saved)
 	size_t i;
 
 	if (member_number(attributes, "live_timer_interval"))
-		REFUSE(&work, attributes, "furrow has no live sessions");
+		set(&work, session, "live", json_incref(get(attributes, "live_timer_interval")));
 	if (*member_text(saved, "shared_memory_path"))
 		set(&work, session, "shm_path",
 		    json_string(member_text(saved, "shared_memory_path")));
@@ -326,16 +363,29 @@ json_t *saved_read(const char *path, struct error *error)
 	return TAKE(sessions, NULL);
 }
 
+/* Another relay is reached as the saved one was, so that TLS is never dropped unasked. */
+static bool override_relay(json_t *owner, const char *url)
+{
+	if (!network_of(owner) && json_object_set_new(owner, "network", json_object()))
+		return false;
+	json_object_del(network_of(owner), "data_url");
+	return !json_object_set_new(network_of(owner), "url", json_string_nocheck(url));
+}
+
 bool saved_override(json_t *session, const char *name, const char *output, struct error *error)
 {
 	const bool snapshot = member_flag(session, "snapshot");
+	json_t *owner = snapshot ? get(session, "snapshot_output") : session;
+	const char *key = snapshot ? "path" : "output";
 
 	if (name && json_object_set_new(session, "name", json_string_nocheck(name)))
 		return fail_memory(error);
 	if (!output)
 		return true;
 	json_object_del(session, "output_refusal");
-	return !json_object_set_new(snapshot ? get(session, "snapshot_output") : session,
-				    snapshot ? "path" : "output", json_string_nocheck(output)) ||
+	json_object_del(owner, network_is_url(output) ? key : "network");
+	return (network_is_url(output)
+			? override_relay(owner, output)
+			: !json_object_set_new(owner, key, json_string_nocheck(output))) ||
 	       fail_memory(error);
 }

@@ -1,5 +1,7 @@
 #include "control/saved_schema.h"
 
+#include "control/saved_names.h"
+
 #define LEAF(tag, type) \
 	{ \
 		.name = (tag), .kind = ELEMENT_##type \
@@ -109,9 +111,16 @@ static const struct element attributes[] = {
 	{ 0 },
 };
 
+static const struct element net_output[] = {
+	NEEDED("control_uri", WORD),
+	LEAF("data_uri", WORD),
+	LEAF(SAVED_NETWORK, NOTE),
+	{ 0 },
+};
+
 static const struct element consumer[] = {
 	LEAF("enabled", FLAG),
-	RECORD("destination", ROWS(LEAF("path", TEXT), LEAF("net_output", OPAQUE))),
+	RECORD("destination", ROWS(LEAF("path", TEXT), RECORD("net_output", net_output))),
 	{ 0 },
 };
 

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/rundir.h"
 #include "base/units.h"
+#include "control/network.h"
 #include "control/saved.h"
 #include "control/saved_names.h"
 #include "shm/context.h"
@@ -257,12 +259,15 @@ static void put_attributes(struct writer *writer, const json_t *session)
 	const json_t *rotation = json_object_get(session, "rotation");
 	const json_int_t timer = member_number(rotation, "timer");
 	const json_int_t size = member_number(rotation, "size");
+	const json_int_t live = member_number(network_of(session), "live");
 
-	if (!member_flag(session, "snapshot") && !timer && !size)
+	if (!member_flag(session, "snapshot") && !live && !timer && !size)
 		return;
 	begin(writer, "attributes");
 	if (member_flag(session, "snapshot"))
 		put_flag(writer, "snapshot_mode", true);
+	if (live)
+		put_number(writer, "live_timer_interval", live);
 	if (timer || size) {
 		begin(writer, "rotation_schedules");
 		put_schedule(writer, "periodic", "time_us", timer);
@@ -272,12 +277,63 @@ static void put_attributes(struct writer *writer, const json_t *session)
 	end(writer, 1);
 }
 
-static void put_destination(struct writer *writer, const char *path)
+/* Defaults are left out, so that the file also serves another user. */
+static bool is_default(const char *key, const json_t *value)
 {
+	char spool[PATH_MAX];
+
+	snprintf(spool, sizeof(spool), "%s/.furrow/spool", rundir_home());
+	return json_is_null(value) || json_is_false(value) ||
+	       (!strcmp(key, "spool") && !strcmp(text_of(value), spool)) ||
+	       (!strcmp(key, "spool_size") && json_integer_value(value) == (json_int_t)GIB);
+}
+
+static void put_network_settings(struct writer *writer, json_t *network)
+{
+	AUTO_JSON json_t *settings = json_object();
+	AUTO_BUFFER struct buffer note = { 0 };
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(network, key, value)
+		if (saved_is_network_setting(key) && !is_default(key, value))
+			check(writer, json_object_set(settings, key, value));
+	if (!json_object_size(settings) || writer->failed)
+		return;
+
+	/* A path must not end the instruction. */
+	AUTO_FREE char *text = json_dumps(settings, JSON_ENSURE_ASCII);
+	for (const char *c = text; c && *c; c++)
+		buffer_printf(&note, *c == '>' ? "\\u%04x" : "%c", *c);
+	check(writer, !text || note.failed
+			      ? -1
+			      : xmlTextWriterWritePI(writer->xml, BAD_CAST SAVED_NETWORK,
+						     BAD_CAST note.data));
+}
+
+static void put_uri(struct writer *writer, const char *element, struct network_text uri, bool tls)
+{
+	if (tls)
+		memcpy(uri.text, SAVED_TLS_SCHEME, sizeof(SAVED_TLS_SCHEME) - 1);
+	put_text(writer, element, uri.text);
+}
+
+static void put_destination(struct writer *writer, const char *path, json_t *network)
+{
+	const bool tls = json_is_object(json_object_get(network, "tls"));
+
 	begin(writer, "consumer_output");
 	put_flag(writer, "enabled", true);
 	begin(writer, "destination");
-	put_text(writer, "path", path);
+	if (network) {
+		begin(writer, "net_output");
+		put_uri(writer, "control_uri", network_control_url(network), tls);
+		put_uri(writer, "data_uri", network_data_url(network), tls);
+		put_network_settings(writer, network);
+		end(writer, 1);
+	} else {
+		put_text(writer, "path", path);
+	}
 	end(writer, 2);
 }
 
@@ -286,9 +342,10 @@ static void put_output(struct writer *writer, const json_t *session)
 	const json_t *output = json_object_get(session, "snapshot_output");
 
 	/* For no output LTTng writes an empty path, which it then cannot load. */
-	if (!member_flag(session, "snapshot") && *member_text(session, "output")) {
+	if (!member_flag(session, "snapshot") &&
+	    (*member_text(session, "output") || network_of(session))) {
 		begin(writer, "output");
-		put_destination(writer, member_text(session, "output"));
+		put_destination(writer, member_text(session, "output"), network_of(session));
 		end(writer, 1);
 	} else if (json_is_object(output)) {
 		begin(writer, "output");
@@ -296,7 +353,7 @@ static void put_output(struct writer *writer, const json_t *session)
 		begin(writer, "output");
 		put_text(writer, "name", member_text(output, "name"));
 		put_number(writer, "max_size", member_number(output, "max_size"));
-		put_destination(writer, member_text(output, "path"));
+		put_destination(writer, member_text(output, "path"), network_of(output));
 		end(writer, 3);
 	}
 }

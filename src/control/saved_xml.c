@@ -142,6 +142,8 @@ static const struct element *find_child(const struct reader *reader, const xmlNo
 	struct nearest nearest = { .word = name_of(child) };
 
 	for (const struct element *row = parent->children; row->name; row++) {
+		if (row->kind == ELEMENT_NOTE)
+			continue;
 		if (!strcmp(row->name, name_of(child)))
 			return row;
 		nearest_consider(&nearest, row->name);
@@ -152,6 +154,25 @@ static const struct element *find_child(const struct reader *reader, const xmlNo
 	else
 		reject(reader, child, "<%s> cannot hold <%.100s>", parent->name, name_of(child));
 	return NULL;
+}
+
+/* Other programs' instructions are passed over. */
+static bool read_note(const struct reader *reader, const xmlNode *node,
+		      const struct element *parent, json_t *record)
+{
+	for (const struct element *row = parent->children; row->name; row++) {
+		if (row->kind != ELEMENT_NOTE || strcmp(row->name, name_of(node)) != 0)
+			continue;
+
+		AUTO_JSON json_t *note =
+			json_loads(node->content ? (const char *)node->content : "",
+				   JSON_REJECT_DUPLICATES, NULL);
+		if (!json_is_object(note) || json_object_get(record, row->name))
+			return reject(reader, node,
+				      "<?%s?> must hold a JSON object, and stand once", row->name);
+		return !json_object_set(record, row->name, note) || fail_memory(reader->error);
+	}
+	return true;
 }
 
 /* The tables, not the file, bound the depth. */
@@ -174,6 +195,8 @@ static json_t *read_element(const struct reader *reader, const xmlNode *node,
 		if (is_text(child) && !xmlIsBlankNode(child))
 			return reject(reader, node, "<%s> holds text outside its elements",
 				      element->name);
+		if (child->type == XML_PI_NODE && !read_note(reader, child, element, result))
+			return NULL;
 		if (child->type != XML_ELEMENT_NODE)
 			continue;
 

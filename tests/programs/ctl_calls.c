@@ -398,8 +398,8 @@ static void try_refusals(void)
 	struct lttng_event unterminated = { 0 }, *events;
 
 	memset(unterminated.name, 'x', sizeof(unterminated.name));
-	SHOW(lttng_create_session_live("live", "net://127.0.0.1", 1000));
-	SHOW(lttng_create_session("far", "net://127.0.0.1"));
+	SHOW(lttng_create_session_live("live", "/here", 1000));
+	SHOW(lttng_create_session("far", "net://"));
 	SHOW(lttng_list_syscalls(&events) < 0);
 	SHOW(lttng_create_session("nowhere", "/dev/null/trace"));
 	SHOW(lttng_create_session("kept", place("file://", "kept")));

@@ -3,6 +3,7 @@
 
 #include "cli/call.h"
 #include "cli/destination.h"
+#include "cli/local_relay.h"
 #include "cli/options.h"
 #include "cli/paths.h"
 #include "cli/terminal.h"
@@ -49,8 +50,10 @@ static bool add_live_timer(const struct call *call, json_t *request, struct erro
 		return fail(
 			error, "usage",
 			"a live session needs a relay; to watch a local one, use 'furrow tail'");
-	if (timer < 1 || timer > UINT32_MAX)
-		return fail(error, "usage", "--live: the time must be from 1 to %u us", UINT32_MAX);
+	if (!timer)
+		return fail(error, "usage", "--live: the time must be more than zero");
+	if (timer < 0 || timer > UINT32_MAX)
+		return fail(error, "usage", "--live: the time is at most %u us", UINT32_MAX);
 	return !json_object_set_new(request, "live", json_integer(timer)) || fail_memory(error);
 }
 
@@ -77,16 +80,23 @@ static bool run(struct call *call, struct error *error)
 	AUTO_JSON json_t *request = destination_read(call, place, error);
 	if (!request || (call->values[LIVE] && !add_live_timer(call, request, error)))
 		return false;
+	if (call->values[LIVE] && !has_place && !local_relay_ensure(request, error))
+		return false;
 	snprintf(automatic, sizeof(automatic), "auto-%s", stamp.text);
-	if (json_object_set_new(request, "session", json_string_nocheck(name ? name : automatic)) ||
-	    json_object_set_new(request, "snapshot", json_boolean(call->values[SNAPSHOT])))
+
+	AUTO_JSON json_t *arguments =
+		json_pack("{so sb}", "session", json_string_nocheck(name ? name : automatic),
+			  "snapshot", call->values[SNAPSHOT] != NULL);
+	if (json_object_update(arguments, request))
 		return fail_memory(error);
-	return call_present(call, call_ask(call, error, "create", "O", request));
+	return call_present(call, call_ask(call, error, "create", "O", arguments));
 }
 
 static void show(const struct call *call, const json_t *result)
 {
 	const bool snapshot = call->values[SNAPSHOT];
+	const struct network_text relay =
+		snapshot ? network_control_url(result) : network_output(result);
 
 	say("%s %s created.",
 	    snapshot		 ? "Snapshot session"
@@ -96,7 +106,9 @@ static void show(const struct call *call, const json_t *result)
 	if (!call->values[NO_OUTPUT])
 		say("%s %s",
 		    snapshot ? "Default snapshot output set to" : "Traces will be output to",
-		    member_text(result, *member_text(result, "url") ? "url" : "output"));
+		    *member_text(result, "url") ? relay.text : member_text(result, "output"));
+	if (call->values[LIVE])
+		say("Live timer interval set to %lld us", member_number(result, "live"));
 }
 
 const struct command create_command = {

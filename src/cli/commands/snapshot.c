@@ -133,7 +133,11 @@ static void show(const struct call *call, const json_t *result)
 	switch (option_word(call, ACTION, actions, &unused)) {
 	case RECORD:
 		say("Snapshot recorded successfully for session %s", session);
-		say("Snapshot written at: %s", member_text(result, "path"));
+		if (*member_text(result, "url"))
+			say("Snapshot for the relay %s: %s", member_text(result, "url"),
+			    member_text(result, "path"));
+		else
+			say("Snapshot written at: %s", member_text(result, "path"));
 		say("%lld event%s recorded", recorded, recorded == 1 ? "" : "s");
 		break;
 	case ADD_OUTPUT:

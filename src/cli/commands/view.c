@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/call.h"
@@ -5,6 +6,7 @@
 #include "cli/options.h"
 #include "cli/paths.h"
 #include "cli/process.h"
+#include "control/network.h"
 
 enum {
 	TARGET,
@@ -23,6 +25,29 @@ static const struct parameter parameters[] = {
 		     .help = "The reader and its options (default: babeltrace2)" },
 };
 
+/* The relay's live port is not the sender's to know, so this takes the default one. */
+static bool find_on_relay(const json_t *summary, const json_t *network, char path[PATH_MAX],
+			  struct error *error)
+{
+	const char *name = member_text(summary, "name");
+	char host[HOST_NAME_MAX + 1] = "";
+	struct url url;
+
+	if (!network_address(network, &url, error))
+		return false;
+	if (!member_number(network, "live"))
+		return fail(error, "no-output",
+			    "session %s sends its trace to the relay %s; read it there, or create "
+			    "a session with --live to watch it from here",
+			    name, url.host);
+	if (gethostname(host, sizeof(host) - 1))
+		return fail_errno(error, "cannot find this host's name");
+	snprintf(path, PATH_MAX, "net%s://%s/host/%s/%s", strchr(url.host, ':') ? "6" : "",
+		 strcmp(url.host, "127.0.0.1") ? network_host(&url).text : "localhost", host, name);
+	return true;
+}
+
+/* An absolute path, or the URL of a live session. */
 static bool find_trace(struct call *call, char path[PATH_MAX], struct error *error)
 {
 	const char *target = option_text(call, TARGET);
@@ -34,7 +59,12 @@ static bool find_trace(struct call *call, char path[PATH_MAX], struct error *err
 
 	AUTO_JSON json_t *result =
 		call_ask(call, error, "describe", "{sO*}", "session", call->values[TARGET]);
-	const char *output = member_text(json_object_get(result, "summary"), "output");
+	const json_t *summary = json_object_get(result, "summary");
+	const json_t *network =
+		network_of(summary) ?: network_of(json_object_get(summary, "snapshot_output"));
+	const char *output = member_text(summary, "output");
+	if (network)
+		return find_on_relay(summary, network, path, error);
 	if (*output)
 		return path_absolute(output, path, error);
 	if (result)
@@ -59,7 +89,7 @@ static bool become_viewer(struct call *call, char *path, struct error *error)
 {
 	const char *viewer = viewer_of(call);
 	AUTO_FREE char *text = strdup(viewer);
-	AUTO_FREE char **words = calloc(strlen(viewer) + 2, sizeof(*words));
+	AUTO_FREE char **words = calloc(strlen(viewer) + 3, sizeof(*words));
 	size_t count = 0;
 	char *rest;
 
@@ -69,6 +99,8 @@ static bool become_viewer(struct call *call, char *path, struct error *error)
 		words[count++] = word;
 	if (!count)
 		return fail(error, "usage", "--viewer: the value is empty");
+	if (network_is_url(path) && !call->values[VIEWER])
+		words[count++] = "--input-format=lttng-live";
 	words[count] = path;
 	execvp(words[0], words);
 	call->status = process_failure_status(errno);
@@ -85,7 +117,7 @@ static bool run(struct call *call, struct error *error)
 
 	if (!find_trace(call, path, error))
 		return false;
-	if (access(path, R_OK))
+	if (!network_is_url(path) && access(path, R_OK))
 		return fail_errno(error, "cannot read the trace %s", path);
 	if (document_is_open())
 		return call_present(call,

@@ -18,6 +18,7 @@
 #include "cli/doctor/exam.h"
 #include "cli/terminal.h"
 #include "config.h"
+#include "control/network.h"
 #include "shm/ring_file.h"
 #include "shm/ticks.h"
 
@@ -96,6 +97,32 @@ static bool check_rundir(struct exam *exam)
 	return fd >= 0;
 }
 
+static void check_relays(struct exam *exam, const json_t *daemon)
+{
+	const json_t *session;
+	size_t i;
+
+	json_array_foreach(json_object_get(daemon, "sessions"), i, session) {
+		const json_t *network = network_of(session);
+		const char *name = member_text(session, "name"), *url = member_text(network, "url");
+
+		if (member_flag(network, "connected")) {
+			exam_find(exam, "relay", VERDICT_OK, "session %s is connected to %s", name,
+				  url);
+		} else if (network) {
+			exam_find(
+				exam, "relay", VERDICT_NOTE,
+				"session %s is not connected to %s, and %lld bytes wait in %s%s%s",
+				name, url, member_number(network, "unsent"),
+				member_text(network, "spool"),
+				*member_text(network, "error") ? ": " : "",
+				member_text(network, "error"));
+			exam_advise(exam,
+				    "check that furrow-relay runs there; the session keeps trying");
+		}
+	}
+}
+
 static void report_running(struct exam *exam, const char *check, const json_t *daemon,
 			   const char *remark)
 {
@@ -110,6 +137,7 @@ static void report_running(struct exam *exam, const char *check, const json_t *d
 	if (!same)
 		exam_advise(exam, "this is furrow " FURROW_VERSION
 				  ", so save its sessions and start it again");
+	check_relays(exam, daemon);
 }
 
 static void check_daemon(struct exam *exam)

@@ -4,8 +4,10 @@
 #include "base/nearest.h"
 #include "cli/call.h"
 #include "cli/options.h"
+#include "cli/paths.h"
 #include "cli/saved/folder.h"
 #include "cli/terminal.h"
+#include "control/network.h"
 #include "control/saved.h"
 
 enum {
@@ -29,8 +31,8 @@ static const struct parameter parameters[] = {
 				 "then " SYSTEM_SESSIONS_FOLDER ")" },
 	[OVERRIDE_NAME] = { "override-name", 0, KIND_TEXT, "NAME",
 			    .help = "Give the session this name" },
-	[OVERRIDE_URL] = { "override-url", 'U', KIND_PATH, "URL",
-			   .help = "Write to this path or file:// URL" },
+	[OVERRIDE_URL] = { "override-url", 'U', KIND_TEXT, "URL",
+			   .help = "Write to this path or file:// URL, or send to net://HOST" },
 };
 
 struct search {
@@ -219,6 +221,17 @@ static bool take_all(struct call *call, const struct search *search, struct erro
 	return !failed;
 }
 
+static bool resolve_override(struct call *call, struct error *error)
+{
+	const char *place = option_text(call, OVERRIDE_URL);
+	char path[PATH_MAX];
+
+	if (!place || network_is_url(place))
+		return true;
+	return path_absolute(place, path, error) &&
+	       (!json_string_set_nocheck(call->values[OVERRIDE_URL], path) || fail_memory(error));
+}
+
 static bool run(struct call *call, struct error *error)
 {
 	const char *input = option_text(call, INPUT_PATH);
@@ -228,7 +241,7 @@ static bool run(struct call *call, struct error *error)
 
 	if (!sessions || !problems)
 		return fail_memory(error);
-	if (!search_everywhere(&search, input, error))
+	if (!resolve_override(call, error) || !search_everywhere(&search, input, error))
 		return false;
 	if (is_over(&search))
 		return load_one(call, json_object_get(sessions, search.wanted), error);

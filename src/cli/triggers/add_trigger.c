@@ -8,6 +8,7 @@
 #include "base/nearest.h"
 #include "base/units.h"
 #include "cli/call.h"
+#include "cli/destination.h"
 #include "cli/document.h"
 #include "cli/face.h"
 #include "cli/options.h"
@@ -37,6 +38,7 @@ enum row {
 	OPERAND,
 	LOCATION,
 	EVENT_NAME,
+	CTRL_URL, /* From here on, the rows are those of a destination. */
 };
 
 static const struct parameter parameters[] = {
@@ -76,17 +78,18 @@ static const struct parameter parameters[] = {
 		       .help = "The most that a snapshot holds" },
 	[PATH] = { "path", 0, KIND_PATH, "DIR",
 		   .help = "Where snapshots go (default: the session's output)" },
-	[URL] = { "url", 0, KIND_PATH, "URL", .help = "The same, as file://DIR" },
+	[URL] = { "url", 0, KIND_TEXT, "URL",
+		  .help = "The same, as file://DIR, or a relay, as net://HOST" },
 	[OPERAND] = { .kind = KIND_REST,
 		      .placeholder = "SESSION",
 		      .help = "After an action's type: the session to act on" },
 	[LOCATION] = { "location", 'L', KIND_TEXT, .placeholder = "LOCATION" },
 	[EVENT_NAME] = { "event-name", 'E', KIND_TEXT, .placeholder = "NAME" },
-	UNBUILT("ctrl-url", 0),
-	UNBUILT("data-url", 0),
+	[CTRL_URL] = DESTINATION_OPTIONS,
 };
 
 #define ROW(row) (1U << (row))
+#define DESTINATION (ROW(PATH) | ROW(URL) | ~(ROW(CTRL_URL) - 1))
 #define ABOUT_SESSION (ROW(SESSION) | ROW(OPERAND))
 #define ON_SESSION (ABOUT_SESSION | ROW(RATE_POLICY))
 #define USAGE \
@@ -111,8 +114,7 @@ static const struct form {
 	{ ACTION, "start-session", NULL, ON_SESSION },
 	{ ACTION, "stop-session", NULL, ON_SESSION },
 	{ ACTION, "rotate-session", NULL, ON_SESSION },
-	{ ACTION, "snapshot-session", NULL,
-	  ON_SESSION | ROW(NAME) | ROW(MAX_SIZE) | ROW(PATH) | ROW(URL) },
+	{ ACTION, "snapshot-session", NULL, ON_SESSION | ROW(NAME) | ROW(MAX_SIZE) | DESTINATION },
 };
 
 struct draft {
@@ -120,6 +122,8 @@ struct draft {
 	/* The latest condition or action. */
 	const struct form *form;
 	json_t *part;
+	/* Holds the options of its destination, which are read together. */
+	struct call destination;
 };
 
 /* Takes over `value`. A list grows; anything else is given once. */
@@ -207,8 +211,35 @@ static bool take_rate_policy(json_t *part, const char *text, struct error *error
 		   "--rate-policy", error);
 }
 
-static bool take_in_part(const struct draft *draft, enum row row, json_t *value,
-			 struct error *error)
+static bool take_in_destination(struct draft *draft, enum row row, json_t *value,
+				struct error *error)
+{
+	json_t **slot = &draft->destination.values[row == PATH ? URL : row];
+
+	if (*slot && row < CTRL_URL)
+		return fail(error, "usage", "the snapshot's output is given twice");
+	if (*slot)
+		return fail(error, "usage", "--%s is given twice", parameters[row].name);
+	*slot = json_incref(value);
+	return true;
+}
+
+static bool close_destination(struct draft *draft, struct error *error)
+{
+	struct call *options = &draft->destination;
+	AUTO_JSON json_t *members = destination_read(options, option_text(options, URL), error);
+
+	for (size_t row = 0; row < COUNT_OF(parameters); row++)
+		json_decref(TAKE(options->values[row], NULL));
+	return members && (!json_object_update(draft->part, members) || fail_memory(error));
+}
+
+static void end_draft(struct draft *draft)
+{
+	call_end(&draft->destination);
+}
+
+static bool take_in_part(struct draft *draft, enum row row, json_t *value, struct error *error)
 {
 	static const struct {
 		const char *key, *what;
@@ -222,11 +253,11 @@ static bool take_in_part(const struct draft *draft, enum row row, json_t *value,
 		[CHANNEL] = { "channel", "--channel" },
 		[THRESHOLD_SIZE] = { "threshold_size", "--threshold-size" },
 		[MAX_SIZE] = { "max_size", "--max-size" },
-		[PATH] = { "output", "the snapshot's output" },
-		[URL] = { "output", "the snapshot's output" },
 	};
 	const char *text = json_string_value(value);
 
+	if (ROW(row) & DESTINATION)
+		return take_in_destination(draft, row, value, error);
 	if (row == TYPE || row == DOMAIN)
 		return check_domain(text, error);
 	if (row == LOG_LEVEL)
@@ -240,7 +271,7 @@ static bool take_in_part(const struct draft *draft, enum row row, json_t *value,
 		   json_incref(value), members[row].what, error);
 }
 
-static bool close_part(const struct draft *draft, struct error *error)
+static bool close_part(struct draft *draft, struct error *error)
 {
 	const struct form *form = draft->form;
 	json_t *part = draft->part;
@@ -260,7 +291,7 @@ static bool close_part(const struct draft *draft, struct error *error)
 				    : "--threshold-size");
 	if (form->rows & ROW(FILTER) && !json_object_get(part, "pattern"))
 		return set(part, "pattern", json_string("*"), "--name", error);
-	return true;
+	return close_destination(draft, error);
 }
 
 static bool open_part(struct draft *draft, enum row opener, const char *type, struct error *error)
@@ -347,7 +378,10 @@ static bool take_item(struct call *call, struct draft *draft, char ***words, str
 static bool run(struct call *call, struct error *error)
 {
 	AUTO_JSON json_t *trigger = json_object();
-	struct draft draft = { .trigger = trigger };
+	__attribute__((cleanup(end_draft))) struct draft draft = {
+		.trigger = trigger,
+		.destination = { .command = call->command, .control = CONTROL_INIT }
+	};
 	char **words = call->words + 1;
 
 	for (char **word = call->rest; word && *word; word++)

@@ -99,6 +99,11 @@ static void show_action(const json_t *action)
 		buffer_printf(&line, " `%s`", member_text(action, "session"));
 	if (json_object_get(action, "output"))
 		buffer_printf(&line, ", path: %s", member_text(action, "output"));
+	if (json_object_get(action, "data_url"))
+		buffer_printf(&line, ", control url: %s, data url: %s", member_text(action, "url"),
+			      member_text(action, "data_url"));
+	else if (json_object_get(action, "url"))
+		buffer_printf(&line, ", url: %s", member_text(action, "url"));
 	if (json_object_get(action, "name"))
 		buffer_printf(&line, ", name: %s", member_text(action, "name"));
 	if (json_object_get(action, "max_size"))

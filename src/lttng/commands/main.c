@@ -22,6 +22,7 @@ enum {
 	VERBOSE,
 	VERSION,
 	LIST_COMMANDS,
+	RELAYD_PATH,
 	COMMAND
 };
 
@@ -34,10 +35,11 @@ static const struct parameter parameters[] = {
 	[VERBOSE] = { "verbose", 'v', .help = "Also print the daemon's replies" },
 	[VERSION] = { "version", 'V', .help = "Show the version" },
 	[LIST_COMMANDS] = { "list-commands", .help = "Print the name of each command" },
+	[RELAYD_PATH] = { "relayd-path", 0, KIND_PATH, "PATH",
+			  .help = "The relay to start for 'create --live' without a URL" },
 	[COMMAND] = { .kind = KIND_REST, .placeholder = "COMMAND" },
 	{ "group", 'g', KIND_TEXT, "GROUP",
 	  .help = "Has no effect: the daemon chooses the tracing group" },
-	{ "relayd-path", 0, KIND_TEXT, "PATH", .help = "Has no effect: no relay is started" },
 };
 
 const struct command program = {
@@ -182,6 +184,8 @@ static bool run(struct call *call, char **words, struct error *error)
 		terminal_be_quiet();
 		refusal_be_quiet();
 	}
+	if (global.values[RELAYD_PATH])
+		face.relay = option_text(&global, RELAYD_PATH);
 	if (global.values[SESSIOND_PATH])
 		face.daemon = option_text(&global, SESSIOND_PATH);
 	else if (daemon && *daemon)
@@ -215,6 +219,7 @@ int main(int count, char **words)
 		return STATUS_UNDEFINED;
 	global = (struct call){ .command = &program, .control = CONTROL_INIT };
 	face = (struct face){ .daemon = "lttng-sessiond",
+			      .relay = "lttng-relayd",
 			      .lacks_json = true,
 			      .offers = offers,
 			      .present = present,

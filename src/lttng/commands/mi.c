@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "control/network.h"
 #include "control/saved_names.h"
 #include "lttng/commands/outcome.h"
 
@@ -32,6 +33,9 @@ static void add_created(xmlNode *parent, const json_t *step)
 
 	outcome.incomplete |=
 		json_object_set(summary, "name", json_object_get(step, "session")) != 0;
+	if (*member_text(step, "url"))
+		outcome.incomplete |=
+			json_object_set_new(summary, "network", json_deep_copy(step)) != 0;
 	mi_session(parent, summary);
 }
 
@@ -154,10 +158,18 @@ static void add_tracked(xmlNode *parent, const json_t *step)
 
 static void add_snapshot_output(xmlNode *snapshot, const json_t *output, const char *session)
 {
+	const json_t *network = network_of(output);
+
 	xml_member(snapshot, "id", output, "id");
 	xml_member(snapshot, "name", output, "name");
-	xml_member(snapshot, "ctrl_url", output, "path");
-	xml_text(snapshot, session ? "session_name" : "data_url", session);
+	/* LTTng repeats a new output's URL as it was typed. */
+	if (network)
+		xml_text(snapshot, "ctrl_url",
+			 session ? member_text(network, "url") : network_control_url(network).text);
+	else
+		xml_member(snapshot, "ctrl_url", output, "path");
+	xml_text(snapshot, session ? "session_name" : "data_url",
+		 session ?: network_data_url(network).text);
 	xml_member(snapshot, "max_size", output, "max_size");
 }
 
@@ -187,8 +199,29 @@ static void add_snapshot(xmlNode *parent, const json_t *step)
 		xml_member(snapshot, "name", step, "name");
 		xml_text(snapshot, "session_name", session);
 	} else {
-		xml_member(snapshot, "ctrl_url", step, "output");
+		xml_member(snapshot, "ctrl_url", step,
+			   *member_text(step, "url") ? "url" : "output");
+		if (*member_text(step, "data_url"))
+			xml_member(snapshot, "data_url", step, "data_url");
 	}
+}
+
+static void add_location(xmlNode *location, const json_t *step)
+{
+	struct error ignored;
+	struct url url;
+
+	if (!network_address(step, &url, &ignored)) {
+		xml_member(xml_open(location, "local"), "absolute_path", step, "path");
+		return;
+	}
+
+	xmlNode *relay = xml_open(location, "relay");
+	xml_text(relay, "host", url.host);
+	xml_number(relay, "control_port", url.port);
+	xml_number(relay, "data_port", url.data_port);
+	xml_text(relay, "protocol", "TCP");
+	xml_member(relay, "relative_path", step, "path");
 }
 
 static void add_rotation(xmlNode *parent, const json_t *step)
@@ -199,7 +232,7 @@ static void add_rotation(xmlNode *parent, const json_t *step)
 	xml_text(rotation, "session_name", member_text(step, "session"));
 	xml_text(rotation, "state", *path ? "COMPLETED" : "ONGOING");
 	if (*path)
-		xml_text(xml_open(xml_open(rotation, "location"), "local"), "absolute_path", path);
+		add_location(xml_open(rotation, "location"), step);
 }
 
 static void add_schedules(xmlNode *parent, const json_t *step)

@@ -3,6 +3,7 @@
 
 #include "cli/domain.h"
 #include "cli/options.h"
+#include "control/network.h"
 #include "lttng/commands/mi.h"
 #include "lttng/commands/outcome.h"
 
@@ -10,12 +11,17 @@ xmlNode *mi_session(xmlNode *parent, const json_t *summary)
 {
 	xmlNode *session = xml_open(parent, "session");
 	const bool snapshot = member_flag(summary, "snapshot");
+	const json_t *network = network_of(summary);
+	const struct network_text relay = network_output(network);
 
 	xml_text(session, "name", member_text(summary, "name"));
-	xml_text(session, "path", snapshot ? "" : member_text(summary, "output"));
+	xml_text(session, "path",
+		 snapshot  ? ""
+		 : network ? relay.text
+			   : member_text(summary, "output"));
 	xml_flag(session, "enabled", member_flag(summary, "active"));
 	xml_number(session, "snapshot_mode", snapshot);
-	xml_number(session, "live_timer_interval", 0);
+	xml_number(session, "live_timer_interval", member_number(network, "live"));
 	return session;
 }
 

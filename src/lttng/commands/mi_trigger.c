@@ -105,6 +105,8 @@ static void add_action(xmlNode *parent, const json_t *action)
 {
 	static const char *const output[][2] = { { "name", "name" },
 						 { "ctrl_url", "output" },
+						 { "ctrl_url", "url" },
+						 { "data_url", "data_url" },
 						 { "max_size", "max_size" } };
 	xmlNode *node = open_part(parent, action);
 

@@ -57,6 +57,14 @@ static const struct mistake {
 	{ "no trace that could be rotated", 1,
 	  "Rotation feature not available for this session's creation mode" },
 	{ "nowhere to put snapshots", 1, "Snapshot record failed" },
+	{ "--ctrl-url and --data-url go together", 1,
+	  "Both control and data URLs must be specified." },
+	{ "give --snapshot or --live", 1, "Snapshot and live modes are mutually exclusive." },
+	{ "a live session needs a relay", 1,
+	  "Unsupported output type specified for live session." },
+	{ "--live: the time must be more", 1, "Live timer interval must be greater than zero" },
+	{ "the URL '", 1, "Unrecognized URL format." },
+	{ "nor a net:// or tcp:// URL", 1, "Unrecognized URL format." },
 	{ "no such snapshot output", 1, "Invalid parameter" },
 };
 

@@ -88,11 +88,28 @@ int check_handle(const struct lttng_handle *handle)
 
 int local_path(const char *url, const char **path)
 {
-	static const char *const network[] = { "net://", "net6://", "tcp://", "tcp6://" };
-
-	for (size_t i = 0; i < COUNT_OF(network); i++)
-		if (!strncmp(url, network[i], strlen(network[i])))
-			return -LTTNG_ERR_NOT_SUPPORTED;
 	*path = url + (strncmp(url, FILE_SCHEME, strlen(FILE_SCHEME)) ? 0 : strlen(FILE_SCHEME));
 	return **path == '/' ? 0 : -LTTNG_ERR_INVALID;
+}
+
+int add_destination(json_t *arguments, const char *url, const char *data_url)
+{
+	const char *path;
+	struct error error;
+	struct url address;
+
+	if (!network_is_url(url)) {
+		if (*data_url || (*url && local_path(url, &path)))
+			return -LTTNG_ERR_INVALID;
+		return *url && json_object_set_new(arguments, "output", json_string(path))
+			       ? -LTTNG_ERR_INVALID
+			       : 0;
+	}
+	if (json_object_set_new(arguments, "url", json_string(url)) ||
+	    (*data_url && json_object_set_new(arguments, "data_url", json_string(data_url))))
+		return -LTTNG_ERR_INVALID;
+	return network_address(arguments, &address, &error) &&
+			       network_add_default_key(arguments, &error)
+		       ? 0
+		       : -error_number(&error);
 }

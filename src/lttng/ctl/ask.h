@@ -9,6 +9,7 @@
 
 #include "base/util.h"
 #include "control/client.h"
+#include "control/network.h"
 
 #define DEFAULT_CHANNEL "channel0"
 
@@ -35,6 +36,9 @@ int check_handle(const struct lttng_handle *handle);
 
 /* Points `path` into a URL of a local directory. */
 int local_path(const char *url, const char **path);
+
+/* Gives a request its output: a path or a relay's URL. Either text may be empty. */
+int add_destination(json_t *arguments, const char *url, const char *data_url);
 
 /* For the arrays of characters in LTTng's structures, which callers need not terminate. */
 #define IS_TERMINATED(array) (memchr((array), '\0', sizeof(array)) != NULL)

@@ -35,6 +35,8 @@ static const struct {
 	{ LTTNG_ERR_NO_CHANNEL, NULL, "The session has nothing to record; enable an event first" },
 	{ LTTNG_ERR_SESSION_INVALID_CHAR, NULL, "A session's name cannot hold a slash" },
 	{ LTTNG_ERR_CREATE_DIR_FAIL, NULL, "The output directory cannot be made or written to" },
+	{ LTTNG_ERR_RELAYD_CONNECT_FAIL, NULL,
+	  "The relay refuses the session, or it cannot be sent" },
 	{ LTTNG_ERR_BUFFER_NOT_SUPPORTED, NULL, "Applications have buffers by user or by process" },
 	{ LTTNG_ERR_BUFFER_FLUSH_FAILED, NULL, "The output has not taken all of the trace" },
 	{ LTTNG_ERR_KERN_NA, NULL, "The library does not trace the kernel" },

@@ -30,7 +30,10 @@ int lttng_list_sessions(struct lttng_session **sessions)
 		session->snapshot_mode = member_flag(from, "snapshot");
 		(void)COPY_TEXT(session->name, member_text(from, "name"));
 		if (!session->snapshot_mode)
-			(void)COPY_TEXT(session->path, member_text(from, "output"));
+			(void)COPY_TEXT(session->path,
+					network_of(from) ? network_output(network_of(from)).text
+							 : member_text(from, "output"));
+		session->live_timer_interval = (unsigned)member_number(network_of(from), "live");
 		creation_times[i] = (uint64_t)member_number(from, "created");
 		session->extended.ptr = &creation_times[i];
 	}

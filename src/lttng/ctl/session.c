@@ -7,7 +7,9 @@
 
 struct lttng_session_descriptor {
 	char name[LTTNG_NAME_MAX]; /* Empty until one is chosen. */
-	char path[LTTNG_PATH_MAX]; /* Empty for the default. */
+	char path[LTTNG_PATH_MAX]; /* Or a relay's URL. Empty for the default. */
+	char data_url[LTTNG_PATH_MAX];
+	unsigned long long live_timer;
 	bool has_output;
 	bool snapshot;
 };
@@ -18,8 +20,8 @@ struct lttng_destruction_handle {
 
 static int describe(struct lttng_session_descriptor *descriptor, const char *name, const char *url)
 {
-	const char *path = "";
-	const int status = url ? local_path(url, &path) : 0;
+	const char *path = url ?: "";
+	const int status = url && !network_is_url(url) ? local_path(url, &path) : 0;
 
 	if (status)
 		return status;
@@ -59,11 +61,19 @@ static int create(struct lttng_session_descriptor *descriptor)
 	if (!fill_in_defaults(descriptor))
 		return -LTTNG_ERR_INVALID;
 
-	int status = ask(&before, "list", NULL, "{}");
+	AUTO_JSON json_t *arguments = json_pack("{sb}", "snapshot", descriptor->snapshot);
+	if (!arguments || (descriptor->live_timer &&
+			   json_object_set_new(arguments, "live",
+					       json_integer((json_int_t)descriptor->live_timer))))
+		return -LTTNG_ERR_NOMEM;
+
+	int status = add_destination(arguments, descriptor->path, descriptor->data_url)
+			     ?: ask(&before, "list", NULL, "{}");
 	if (status)
 		return status;
-	status = ask(NULL, "create", descriptor->name, "{ss* sb}", "output",
-		     unless_empty(descriptor->path), "snapshot", descriptor->snapshot);
+	status = ask(NULL, "create", descriptor->name, "O", arguments);
+	if (status == -LTTNG_ERR_UNK && network_is_url(descriptor->path))
+		return -LTTNG_ERR_RELAYD_CONNECT_FAIL;
 	if (status)
 		return status == -LTTNG_ERR_UNK && *descriptor->path ? -LTTNG_ERR_CREATE_DIR_FAIL
 								     : status;
@@ -90,8 +100,11 @@ int lttng_create_session_snapshot(const char *name, const char *url)
 
 int lttng_create_session_live(const char *name, const char *url, unsigned int timer_interval)
 {
-	(void)name, (void)url, (void)timer_interval;
-	return -LTTNG_ERR_NOT_SUPPORTED;
+	struct lttng_session_descriptor descriptor = { .live_timer = timer_interval };
+
+	if (!timer_interval || (url && !network_is_url(url)))
+		return -LTTNG_ERR_INVALID;
+	return describe(&descriptor, name, url ?: NETWORK_LIVE_URL) ?: create(&descriptor);
 }
 
 enum lttng_error_code lttng_create_session_ext(struct lttng_session_descriptor *descriptor)
@@ -104,7 +117,7 @@ static struct lttng_session_descriptor *new_descriptor(const char *name, const c
 {
 	AUTO_FREE struct lttng_session_descriptor *descriptor = calloc(1, sizeof(*descriptor));
 
-	if (!descriptor || describe(descriptor, name, path))
+	if (!descriptor || (path && network_is_url(path)) || describe(descriptor, name, path))
 		return NULL;
 	descriptor->has_output = has_output;
 	descriptor->snapshot = snapshot;
@@ -131,6 +144,56 @@ struct lttng_session_descriptor *lttng_session_descriptor_snapshot_local_create(
 										const char *path)
 {
 	return new_descriptor(name, path, true, true);
+}
+
+struct lttng_session_descriptor *lttng_session_descriptor_network_create(const char *name,
+									 const char *control_url,
+									 const char *data_url)
+{
+	AUTO_FREE struct lttng_session_descriptor *descriptor =
+		new_descriptor(name, NULL, true, false);
+	const char *url = control_url ?: NETWORK_LIVE_URL;
+	struct error ignored;
+	struct url address;
+
+	if (!descriptor || !url_parse(url, RELAY_CONTROL_PORT, &address, &ignored) ||
+	    (data_url &&
+	     (!control_url || !url_parse(data_url, RELAY_DATA_PORT, &address, &ignored))) ||
+	    !COPY_TEXT(descriptor->path, url) || !COPY_TEXT(descriptor->data_url, data_url ?: ""))
+		return NULL;
+	return TAKE(descriptor, NULL);
+}
+
+struct lttng_session_descriptor *
+lttng_session_descriptor_snapshot_network_create(const char *name, const char *control_url,
+						 const char *data_url)
+{
+	struct lttng_session_descriptor *descriptor =
+		lttng_session_descriptor_network_create(name, control_url, data_url);
+
+	if (descriptor)
+		descriptor->snapshot = true;
+	return descriptor;
+}
+
+struct lttng_session_descriptor *
+lttng_session_descriptor_live_network_create(const char *name, const char *control_url,
+					     const char *data_url, unsigned long long live_timer_us)
+{
+	struct lttng_session_descriptor *descriptor =
+		live_timer_us && live_timer_us <= UINT32_MAX
+			? lttng_session_descriptor_network_create(name, control_url, data_url)
+			: NULL;
+
+	if (descriptor)
+		descriptor->live_timer = live_timer_us;
+	return descriptor;
+}
+
+struct lttng_session_descriptor *
+lttng_session_descriptor_live_create(const char *name, unsigned long long live_timer_us)
+{
+	return lttng_session_descriptor_live_network_create(name, NULL, NULL, live_timer_us);
 }
 
 enum lttng_session_descriptor_status

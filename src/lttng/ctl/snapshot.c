@@ -110,9 +110,7 @@ int lttng_snapshot_output_set_local_path(const char *path, struct lttng_snapshot
 
 static bool is_network(const char *url)
 {
-	const char *path;
-
-	return url && local_path(url, &path) == -LTTNG_ERR_NOT_SUPPORTED;
+	return url && network_is_url(url);
 }
 
 int lttng_snapshot_output_set_network_url(const char *url, struct lttng_snapshot_output *output)
@@ -136,18 +134,15 @@ static int ask_with_output(json_t **reply, const char *command, const char *sess
 {
 	const bool sized = output->max_size != SIZE_UNSET;
 	AUTO_JSON json_t *size = sized ? json_integer((json_int_t)output->max_size) : NULL;
-	const char *path = NULL;
-	const int status = *output->ctrl_url ? local_path(output->ctrl_url, &path) : 0;
+	AUTO_JSON json_t *arguments =
+		json_pack("{ss* sO*}", "name", unless_empty(output->name), "max_size", size);
 
-	if (!session_name)
-		return -LTTNG_ERR_INVALID;
-	if (*output->data_url)
-		return -LTTNG_ERR_NOT_SUPPORTED;
 	if (sized && !size)
 		return -LTTNG_ERR_NOMEM;
-	return status
-		       ?: ask(reply, command, session_name, "{ss* ss* sO*}", "name",
-			      unless_empty(output->name), "output", path, "max_size", size);
+	if (!session_name || !arguments)
+		return -LTTNG_ERR_INVALID;
+	return add_destination(arguments, output->ctrl_url, output->data_url)
+		       ?: ask(reply, command, session_name, "O", arguments);
 }
 
 int lttng_snapshot_add_output(const char *session_name, struct lttng_snapshot_output *output)
@@ -190,7 +185,8 @@ int lttng_snapshot_list_output(const char *session_name, struct lttng_snapshot_o
 
 	if (status)
 		return status;
-	if (!member_flag(session, "snapshot") && *member_text(session, "output"))
+	if (!member_flag(session, "snapshot") &&
+	    (*member_text(session, "output") || network_of(session)))
 		return -LTTNG_ERR_NOT_SNAPSHOT_SESSION;
 	*list = calloc(1, sizeof(**list));
 	if (!*list)
@@ -202,7 +198,10 @@ int lttng_snapshot_list_output(const char *session_name, struct lttng_snapshot_o
 	output->id = (uint32_t)member_number(from, "id");
 	output->max_size = (uint64_t)member_number(from, "max_size");
 	(void)COPY_TEXT(output->name, member_text(from, "name"));
-	(void)COPY_TEXT(output->ctrl_url, member_text(from, "path"));
+	(void)COPY_TEXT(output->ctrl_url, network_of(from)
+						  ? network_control_url(network_of(from)).text
+						  : member_text(from, "path"));
+	(void)COPY_TEXT(output->data_url, network_data_url(network_of(from)).text);
 	return 0;
 }
 

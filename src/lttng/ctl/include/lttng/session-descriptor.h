@@ -26,6 +26,20 @@ struct lttng_session_descriptor *lttng_session_descriptor_local_create(const cha
 struct lttng_session_descriptor *lttng_session_descriptor_snapshot_local_create(const char *name,
 										const char *path);
 
+/* A net:// URL and null, or two tcp:// URLs. Without either, the relay is the one on 127.0.0.1. */
+struct lttng_session_descriptor *lttng_session_descriptor_network_create(const char *name,
+									 const char *control_url,
+									 const char *data_url);
+struct lttng_session_descriptor *
+lttng_session_descriptor_snapshot_network_create(const char *name, const char *control_url,
+						 const char *data_url);
+struct lttng_session_descriptor *
+lttng_session_descriptor_live_network_create(const char *name, const char *control_url,
+					     const char *data_url,
+					     unsigned long long live_timer_us);
+struct lttng_session_descriptor *
+lttng_session_descriptor_live_create(const char *name, unsigned long long live_timer_us);
+
 /* A chosen name is known once the session is made. */
 enum lttng_session_descriptor_status
 lttng_session_descriptor_get_session_name(const struct lttng_session_descriptor *descriptor,

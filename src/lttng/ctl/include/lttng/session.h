@@ -24,12 +24,12 @@ struct lttng_session {
 	} extended;
 };
 
-/* `url` is an absolute path, with or without file://, or null for no output. */
+/* `url` is an absolute path, with or without file://, a net:// URL, or null for no output. */
 int lttng_create_session(const char *name, const char *url);
 int lttng_create_session_snapshot(const char *name, const char *url);
 enum lttng_error_code lttng_create_session_ext(struct lttng_session_descriptor *descriptor);
 
-/* Fails with LTTNG_ERR_NOT_SUPPORTED. */
+/* A null `url` is the relay on 127.0.0.1. The interval is in microseconds. */
 int lttng_create_session_live(const char *name, const char *url, unsigned int timer_interval);
 
 /* All three return once the trace is written. `handle` may be null. */

@@ -25,8 +25,6 @@ int lttng_snapshot_output_set_size(uint64_t size, struct lttng_snapshot_output *
 int lttng_snapshot_output_set_name(const char *name, struct lttng_snapshot_output *output);
 int lttng_snapshot_output_set_local_path(const char *path, struct lttng_snapshot_output *output);
 int lttng_snapshot_output_set_ctrl_url(const char *url, struct lttng_snapshot_output *output);
-
-/* An output on the network fails with LTTNG_ERR_NOT_SUPPORTED when it is used. */
 int lttng_snapshot_output_set_data_url(const char *url, struct lttng_snapshot_output *output);
 int lttng_snapshot_output_set_network_url(const char *url, struct lttng_snapshot_output *output);
 int lttng_snapshot_output_set_network_urls(const char *ctrl_url, const char *data_url,
