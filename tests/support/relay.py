@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from support.processes import PATIENCE, wait_until
+from support.ticks import ROOMY
 
 # Below the ports that the kernel hands out, so that no connection takes one during a restart.
 PORTS = range(10000, 32000)
@@ -24,6 +25,14 @@ def reserve_port(stack):
         except OSError:
             continue
         return port
+
+
+def start_streaming(sandbox, name, url, *options):
+    """Creates and starts a session that sends test:* to a relay. `options` are those of create."""
+    sandbox.furrow("create", name, f"--set-url={url}", *options)
+    sandbox.furrow("enable-channel", "--userspace", *ROOMY, "channel0")
+    sandbox.furrow("enable-event", "--userspace", "--channel=channel0", "test:*")
+    sandbox.furrow("start")
 
 
 class Relay:
