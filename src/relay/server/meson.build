@@ -8,10 +8,4 @@ relay_program = declare_dependency(
   include_directories: includes,
   dependencies: relay_needs)
 
-foreach part : ['store/store.c', 'receive/receiver.c', 'live/live.c']
-  if not import('fs').exists('..' / part)
-    relay_program = disabler()
-  endif
-endforeach
-
 executable('furrow-relay', 'furrow-relay.c', dependencies: relay_program, install: true)

@@ -24,7 +24,7 @@ static const struct {
 	long most, descriptors_each;
 	int idle_ms;
 } kinds[PEER_KINDS] = {
-	[PEER_SENDER] = { "sender", 4096, 16, 60 * 1000 },
+	[PEER_SENDER] = { "sender", 4096, 32, 60 * 1000 },
 	/* A viewer is silent for as long as the pager that it prints to is. */
 	[PEER_VIEWER] = { "viewer", 256, 32, 3600 * 1000 },
 };
