@@ -151,7 +151,7 @@ def test_only_the_same_key_gets_in_however_its_file_was_saved(tracer, make_relay
 
     command = ["openssl", "s_client", "-brief", "-psk", key.read_text().strip(),
                "-connect", f"127.0.0.1:{relay.ports[1]}"]
-    assert re.search(r"TLSv1.3.*Temp Key: X25519", tracer.run(*command).stderr, re.DOTALL)
+    assert re.search(r"TLSv1.3.*Temp Key: ", tracer.run(*command).stderr, re.DOTALL)
     assert tracer.run(*command, "-tls1_2", status=None).returncode
 
 

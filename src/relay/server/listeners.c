@@ -146,7 +146,7 @@ bool listeners_open(struct listeners *listeners, const struct relay_settings *se
 	for (size_t i = 0; i < listeners->count; i++) {
 		const struct listener *listener = &listeners->all[i];
 
-		if (!is_loopback(&listener->address) && !settings_use_tls(settings) &&
+		if (!is_loopback(&listener->address) && !relay_settings_use_tls(settings) &&
 		    !settings->insecure)
 			return fail(
 				error, "usage",

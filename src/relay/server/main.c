@@ -63,7 +63,7 @@ static bool open_parts(struct server_parts *parts, struct error *error)
 
 	if (!limit_descriptors(settings->descriptors, error) ||
 	    !find_output(settings->output, output, error) ||
-	    (settings_use_tls(settings) &&
+	    (relay_settings_use_tls(settings) &&
 	     !(parts->security = link_security_new(&settings->tls, true, error))) ||
 	    !enter_directory(settings, error) || !listeners_open(parts->listeners, settings, error))
 		return false;
@@ -121,16 +121,16 @@ static bool serve(const struct relay_settings *settings, struct error *error)
 
 static bool run(int argc, char **argv, const char *version, struct error *error)
 {
-	const struct relay_settings *settings = settings_read(argc, argv, error);
+	const struct relay_settings *settings = relay_settings_read(argc, argv, error);
 
 	if (!settings)
 		return false;
 	if (settings->help)
-		settings_print_help();
+		relay_settings_print_help();
 	else if (settings->version)
 		puts(version);
 	else if (settings->list_options)
-		settings_print_names();
+		relay_settings_print_names();
 	else if (settings->make_key)
 		return security_make_key(settings->make_key, error);
 	else

@@ -57,7 +57,7 @@ static const struct option_row rows[] = {
 
 static const struct option_row *const tables[] = { rows, NULL };
 
-void settings_print_help(void)
+void relay_settings_print_help(void)
 {
 	printf("Usage: %s [OPTION]...\n\n"
 	       "Receives traces from other hosts, and serves them to live viewers.\n"
@@ -66,7 +66,7 @@ void settings_print_help(void)
 	option_tables_print_help(tables, 25);
 }
 
-void settings_print_names(void)
+void relay_settings_print_names(void)
 {
 	option_tables_print_names(tables);
 }
@@ -125,16 +125,16 @@ static bool settle(struct error *error)
 {
 	struct link_files *tls = &given.tls;
 
-	if (!settings_use_tls(&given))
+	if (!relay_settings_use_tls(&given))
 		tls->shared_key = variable("FURROW_TLS_KEY");
-	if (given.insecure && settings_use_tls(&given))
+	if (given.insecure && relay_settings_use_tls(&given))
 		return fail(error, "usage",
 			    "--insecure goes with neither a --tls option nor $FURROW_TLS_KEY");
 	return !pool_size || read_number("--fd-pool-size", pool_size, FEWEST_DESCRIPTORS, INT_MAX,
 					 &given.descriptors, error);
 }
 
-const struct relay_settings *settings_read(int argc, char **argv, struct error *error)
+const struct relay_settings *relay_settings_read(int argc, char **argv, struct error *error)
 {
 	if (!option_tables_parse(tables, argc, argv, error))
 		return NULL;

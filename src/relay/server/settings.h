@@ -28,14 +28,14 @@ struct relay_settings {
 };
 
 /* Reads no file if only help, the version, the options or a key is asked for. */
-const struct relay_settings *settings_read(int argc, char **argv, struct error *error);
+const struct relay_settings *relay_settings_read(int argc, char **argv, struct error *error);
 
-static inline bool settings_use_tls(const struct relay_settings *settings)
+static inline bool relay_settings_use_tls(const struct relay_settings *settings)
 {
 	const struct link_files *tls = &settings->tls;
 
 	return tls->shared_key || tls->certificate || tls->private_key || tls->authority;
 }
 
-void settings_print_help(void);
-void settings_print_names(void);
+void relay_settings_print_help(void);
+void relay_settings_print_names(void);
