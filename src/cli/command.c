@@ -32,6 +32,7 @@ const struct command *const commands[] = {
 	&list_command,
 	&status_command,
 	&view_command,
+	&tail_command,
 	&save_command,
 	&load_command,
 	&add_trigger_command,
@@ -51,7 +52,8 @@ enum delivery command_delivery(const struct command *command)
 {
 	if (command == &record_command)
 		return DELIVERY_ASIDE;
-	return command == &watch_command ? DELIVERY_STREAM : DELIVERY_DOCUMENT;
+	return command == &watch_command || command == &tail_command ? DELIVERY_STREAM
+								     : DELIVERY_DOCUMENT;
 }
 
 bool command_is_offered(const struct command *command)

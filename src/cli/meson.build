@@ -28,6 +28,7 @@ cli_sources = files(
 subdir('doctor')
 subdir('record')
 subdir('saved')
+subdir('tail')
 subdir('triggers')
 
 cli = static_library('cli', cli_sources,
