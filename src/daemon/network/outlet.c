@@ -21,12 +21,12 @@ static uint64_t spool_size(const struct outlet *outlet)
 	return (uint64_t)member_number(outlet->destination, "spool_size");
 }
 
-static bool fail_full(const struct outlet *outlet, struct error *error)
+static bool add_remedy(struct error *error)
 {
-	return fail(
-		error, "spool-full",
-		"the spool %.600s is full; bring the relay back, or raise --spool-size (now %s)",
-		outlet->spool, size_option(spool_size(outlet)).text);
+	const struct error cause = *error;
+
+	return fail(error, cause.code, "%.900s; bring the relay back, or raise --spool-size",
+		    cause.message);
 }
 
 /* What the sender always takes would still fill a disk, given days of short processes. */
@@ -71,8 +71,11 @@ static bool append(struct outlet *outlet, const struct change *change, bool urge
 		*error = outlet->trouble;
 		return false;
 	}
-	if (urgent && outlet->urgency != URGENCY_FINAL && reserve_is_spent(outlet))
-		return fail_full(outlet, error);
+	if (urgent && outlet->urgency != URGENCY_FINAL && reserve_is_spent(outlet)) {
+		fail(error, "spool-full", "the spool %.800s is past its bound of %s", outlet->spool,
+		     size_text(spool_size(outlet)).text);
+		return add_remedy(error);
+	}
 	if (!TAKE(outlet->uncommitted, true) && outlet->journal) {
 		uint64_t size;
 		const char *file = sender_spool_end(outlet->sender, &size);
@@ -83,7 +86,7 @@ static bool append(struct outlet *outlet, const struct change *change, bool urge
 		if (strcmp(error->code, "spool-full") != 0)
 			return false;
 		if (!wait_for_room(outlet))
-			return fail_full(outlet, error);
+			return add_remedy(error);
 	}
 	if (!outlet->journal)
 		commit(&outlet->sink);
