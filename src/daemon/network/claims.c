@@ -76,7 +76,8 @@ static json_t *read_claim(int directory, const char *name)
 	return member_number(claim, "version") == CLAIM_VERSION ? json_incref(claim) : NULL;
 }
 
-/* Another run directory may share this home, and its daemon may only be down. */
+/* Another run directory may share this home, and its daemon may only be down. Needs the daemon's
+ * own rights. */
 static bool has_session(const json_t *claim)
 {
 	struct path folder;
@@ -88,7 +89,8 @@ static bool has_session(const json_t *claim)
 }
 
 /* Returns whether the session's recorder has taken the outlet. */
-static bool take_up(const struct daemon *daemon, const json_t *claim, struct outlet *outlet)
+static bool take_up(const struct daemon *daemon, const json_t *claim, bool ownerless,
+		    struct outlet *outlet)
 {
 	const uint64_t id = strtoull(member_text(claim, "session"), NULL, 16);
 
@@ -100,7 +102,7 @@ static bool take_up(const struct daemon *daemon, const json_t *claim, struct out
 		recorder_add_outlet(session->recorder, outlet);
 		return true;
 	}
-	if (has_session(claim))
+	if (!ownerless)
 		return false;
 	if (outlet_resume(outlet)) {
 		daemon_log("sending what is left in %s", outlet->spool);
@@ -130,10 +132,13 @@ static bool review_claim(void *context, const char *name)
 
 	if (!outlet)
 		return true;
+
+	const bool ownerless = !has_session(claim);
 	store_read_credentials(json_object_get(claim, "owner"), &owner);
 	if (credentials_assume(&owner, &error)) {
 		gone = faccessat(AT_FDCWD, outlet->spool, F_OK, AT_EACCESS) && errno == ENOENT;
-		taken = !gone && review->daemon && take_up(review->daemon, claim, outlet);
+		taken = !gone && review->daemon &&
+			take_up(review->daemon, claim, ownerless, outlet);
 	}
 	credentials_restore();
 	if (gone)
