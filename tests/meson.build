@@ -24,6 +24,15 @@ if has_relay
   endforeach
 endif
 
+if has_relay
+  test('spool',
+    executable('test_spool', 'unit' / 'test_spool.c',
+      include_directories: includes,
+      link_with: relay_client,
+      dependencies: cmocka,
+      build_by_default: false))
+endif
+
 if get_option('fuzz')
   subdir('fuzz')
 endif

@@ -163,6 +163,8 @@ static bool await(struct receiver *receiver, size_t size, struct error *error)
 		const int64_t deadline = receiver->heard_at + receiver->idle_ms;
 
 		if (now >= due) {
+			if (receiver->unsynced < LEAST_SYNC_BYTES)
+				inbox_rest(&receiver->inbox);
 			if (!acknowledge(receiver, error))
 				return false;
 		} else if (inbox_fill(&receiver->inbox, size,
@@ -221,10 +223,7 @@ static bool serve_message(struct receiver *receiver, struct error *error)
 	if (header.size)
 		return fail(error, "protocol", "a request has data, and should have none");
 	inbox_take(&receiver->inbox, WIRE_HEADER_SIZE);
-	if (header.kind == WIRE_SYNC)
-		return acknowledge(receiver, error);
-	inbox_rest(&receiver->inbox);
-	return true;
+	return header.kind == WIRE_KEEP_ALIVE || acknowledge(receiver, error);
 }
 
 bool receiver_serve(struct link *link, struct store *store, int idle_ms, struct error *error)
@@ -239,5 +238,7 @@ bool receiver_serve(struct link *link, struct store *store, int idle_ms, struct 
 		store_leave(receiver.session);
 	if (!receiver.link_lost)
 		refuse(&receiver, error);
-	return receiver.inbox.ended;
+	/* A sender that leaves with an acknowledgement unread resets the connection. */
+	return receiver.inbox.ended ||
+	       (receiver.session && !receiver.dirty && !strcmp(error->code, "disconnected"));
 }

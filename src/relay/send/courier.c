@@ -17,7 +17,6 @@ enum {
 	/* While somebody waits: the longest pause, and how long is too long to hear nothing. */
 	HURRIED_PAUSE_MS = 200,
 	HURRIED_SILENCE_MS = 5 * WIRE_KEEP_ALIVE_MS / 2,
-	STOP_MS = 500,
 };
 
 static void clear_event(int event)
@@ -177,6 +176,7 @@ static bool deliver(struct sender *sender, struct delivery *delivery, struct err
 	}
 }
 
+/* Whether there is anything to go on with. If not, either it is finished or this says why. */
 static bool resume(struct sender *sender, struct delivery *delivery, struct error *error)
 {
 	const struct sender_options *options = &sender->settings.options;
@@ -187,7 +187,11 @@ static bool resume(struct sender *sender, struct delivery *delivery, struct erro
 		return false;
 	delivery->target = delivery->sent;
 
-	const uint64_t committed = spool_positions(sender->spool).committed;
+	const struct spool_positions positions = spool_positions(sender->spool);
+	const uint64_t committed = positions.committed;
+	/* After a power loss here, the relay may have all that the spool has, and more. */
+	if (positions.ended && delivery->sent > committed && settle(sender, committed))
+		return false;
 	if (delivery->sent < hello.oldest || delivery->sent > committed)
 		return fail(error, "refused",
 			    "the relay at %s has %" PRIu64
@@ -282,29 +286,16 @@ void *courier_run(void *context)
 		       wire_now_ms() < until)
 			courier_wait(sender, until);
 	}
-	sender->exited = true;
-	const bool abandoned = sender->abandoned;
-	pthread_cond_broadcast(&sender->changed);
 	pthread_mutex_unlock(&sender->mutex);
-
-	if (abandoned)
-		courier_free(sender, false);
 	return NULL;
-}
-
-static void close_spool(struct sender *sender, bool discard)
-{
-	spool_close(TAKE(sender->spool, NULL));
-	if (sender->folder < 0)
-		return;
-	if (discard && !sender->finished)
-		spool_folder_remove(sender->folder, sender->path);
-	close(TAKE(sender->folder, -1));
 }
 
 void courier_free(struct sender *sender, bool discard)
 {
-	close_spool(sender, discard);
+	spool_close(sender->spool);
+	if (discard && sender->folder >= 0 && !sender->finished)
+		spool_folder_remove(sender->folder, sender->path);
+	cleanup_close(&sender->folder);
 	if (sender->security)
 		link_security_free(sender->security);
 	cleanup_close(&sender->wake);
@@ -316,24 +307,10 @@ void courier_free(struct sender *sender, bool discard)
 
 void courier_stop(struct sender *sender, bool discard)
 {
-	const int64_t deadline = wire_now_ms() + STOP_MS;
-	const pthread_t thread = sender->thread;
-
 	pthread_mutex_lock(&sender->mutex);
 	sender->stopping = true;
 	break_off(sender);
-	while (sender->link)
-		pthread_cond_wait(&sender->changed, &sender->mutex);
-	while (!sender->exited && wire_now_ms() < deadline)
-		courier_wait(sender, deadline);
-	close_spool(sender, discard);
-	const bool abandoned = sender->abandoned = !sender->exited;
 	pthread_mutex_unlock(&sender->mutex);
-
-	if (abandoned) {
-		pthread_detach(thread);
-		return;
-	}
-	pthread_join(thread, NULL);
-	courier_free(sender, false);
+	pthread_join(sender->thread, NULL);
+	courier_free(sender, discard);
 }

@@ -13,6 +13,8 @@ struct sender {
 	struct sender *next; /* In the background. */
 	char *path;
 	struct settings settings;
+	int folder;
+	struct spool *spool;
 	struct url url;
 	struct link_security *security; /* The courier's, once it runs. */
 	pthread_t thread;
@@ -21,10 +23,6 @@ struct sender {
 
 	pthread_mutex_t mutex; /* Guards the rest. */
 	pthread_cond_t changed;
-	/* Closed only by who has stopped the courier, while it has no link. */
-	int folder;
-	struct spool *spool;
-
 	struct link *link;
 	int64_t attempt_at; /* When the present attempt began; zero between attempts. */
 	bool connected;
@@ -38,8 +36,6 @@ struct sender {
 	bool ending;   /* From now on, only who holds the mutex appends. */
 	bool finished; /* All is acknowledged, and the spool is gone. */
 	bool stopping;
-	bool exited;	/* The courier will touch nothing more. */
-	bool abandoned; /* Nobody waits for the courier, which must free the sender. */
 };
 
 void *courier_run(void *context);
@@ -53,10 +49,10 @@ void courier_add_end(struct sender *sender);
 /* With the mutex: retries at once, unless the link or the attempt at one looks healthy. */
 void courier_hurry(struct sender *sender);
 
-/* Ends the thread and frees the sender, without waiting for a name server. */
+/* Ends the thread and frees the sender. */
 void courier_stop(struct sender *sender, bool discard);
 
-/* For a sender whose thread never began. */
+/* For a sender whose thread does not run. */
 void courier_free(struct sender *sender, bool discard);
 
 /* With the mutex: waits for `changed`, until a time of wire_now_ms(). */
