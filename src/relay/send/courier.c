@@ -201,6 +201,7 @@ static bool resume(struct sender *sender, struct delivery *delivery, struct erro
 
 	pthread_mutex_lock(&sender->mutex);
 	sender->connected = true;
+	sender->resumed_at = delivery->sent;
 	/* A relay that has lost its files gets them again, if the spool still has them all. */
 	sender->acknowledged = SMALLER(sender->acknowledged, delivery->sent);
 	pthread_cond_broadcast(&sender->changed);
@@ -229,7 +230,7 @@ static struct link *connect_to_relay(struct sender *sender, struct error *error)
 /* Called with the mutex, which it lets go meanwhile. Returns whether it got anywhere. */
 static bool attempt(struct sender *sender)
 {
-	const uint64_t acknowledged = sender->acknowledged;
+	const uint64_t acknowledged = sender->acknowledged, resumed_at = sender->resumed_at;
 	struct error cause;
 
 	sender->retry = false;
@@ -265,7 +266,7 @@ static bool attempt(struct sender *sender)
 	sender->connected = sender->finished;
 	sender->attempt_at = 0;
 	pthread_cond_broadcast(&sender->changed);
-	return sender->acknowledged > acknowledged;
+	return sender->acknowledged > acknowledged || sender->resumed_at > resumed_at;
 }
 
 void *courier_run(void *context)
