@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 READERS = ("babeltrace2", "babeltrace")
+READER_OPTIONS = ("--clock-cycles", "--no-delta", "--names=scope,payload,context")
 
 _HEAD = re.compile(r"^\[(\d{20})\] (?:\S+ )??(\S+): (?=stream\.|event\.|$)", re.MULTILINE)
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|\[\d+\] =|[][{}()]|[^][{}()\s,=]+')
@@ -90,8 +91,12 @@ class Trace:
 
 def read_trace(directory, reader="babeltrace2"):
     """Reads every trace under a directory, in order of time. Fails if the reader does."""
-    command = [reader, "--clock-cycles", "--no-delta", "--names=scope,payload,context", directory]
-    result = subprocess.run(command, capture_output=True, timeout=120)
+    command = [reader, *READER_OPTIONS, directory]
+    return parse_trace(subprocess.run(command, capture_output=True, timeout=120), reader)
+
+
+def parse_trace(result, reader):
+    """The Trace that a reader with READER_OPTIONS printed, as bytes. Fails if the reader did."""
     warnings = result.stderr.decode(errors="replace")
     # babeltrace 1.5 may give up on a stream and still exit with 0.
     assert result.returncode == 0 and "[error]" not in warnings, f"{reader}: {warnings[-3000:]}"

@@ -7,7 +7,8 @@
 #define HEADER_SIZE sizeof(struct ctf_packet_header)
 
 enum {
-	MAX_HELD = 128 << 20
+	MAX_HELD = 128 << 20,
+	IDLE_SLOTS = 1 << 16,
 };
 
 bool fail_behind(const struct feed *feed, struct error *error)
@@ -16,14 +17,14 @@ bool fail_behind(const struct feed *feed, struct error *error)
 		    feed->watch.session->identity.name);
 }
 
-static struct mirror *mirror_for(struct feed *feed, const struct live_trace *trace, uint64_t id,
-				 bool traces_grow)
+/* babeltrace 1 ignores a stream that is added to a trace it has, so it gets another trace. */
+static struct mirror *mirror_for(struct feed *feed, const struct live_trace *trace, uint64_t id)
 {
 	struct mirror *mirror;
 
 	TAILQ_FOREACH(mirror, &feed->mirrors, in_feed)
 		if (TAILQ_FIRST(&mirror->cursors)->file->trace == trace && !mirror->broken &&
-		    (traces_grow || !mirror->announced))
+		    !(feed->old_viewer && mirror->announced))
 			return mirror;
 	mirror = calloc(1, sizeof(*mirror));
 	if (!mirror)
@@ -34,12 +35,11 @@ static struct mirror *mirror_for(struct feed *feed, const struct live_trace *tra
 	return mirror;
 }
 
-struct cursor *cursor_new(struct feed *feed, const struct live_start *start, uint64_t id,
-			  bool traces_grow)
+struct cursor *cursor_new(struct feed *feed, const struct live_start *start, uint64_t id)
 {
 	struct live_file *file = start->file;
 	AUTO_FREE struct cursor *cursor = malloc(sizeof(*cursor));
-	struct mirror *mirror = cursor ? mirror_for(feed, file->trace, id + 1, traces_grow) : NULL;
+	struct mirror *mirror = cursor ? mirror_for(feed, file->trace, id + 1) : NULL;
 
 	if (!mirror) {
 		session_drop_file(feed->watch.session, file);
@@ -99,7 +99,6 @@ static void reach(struct cursor *cursor, uint64_t time)
 {
 	cursor->time = LARGER(cursor->time, time);
 	cursor->feed->time = LARGER(cursor->feed->time, time);
-	cursor->answered = true;
 }
 
 /* Takes `packet`, which has room for the header. Padding is not sent. */
@@ -210,15 +209,19 @@ static bool idle(struct cursor *cursor, uint64_t time, const struct live_view *v
 		 struct live_index *index, struct error *error)
 {
 	const uint64_t next_file = cursor->feed->watch.next_file;
+	const bool has_news = view->news && cursor->heralded != next_file;
 
-	if (time > cursor->time || !cursor->answered) {
+	/* babeltrace2 prints a warning whenever two streams are idle until the same time. */
+	time -= SMALLER(time, (time - cursor->id / 2) % IDLE_SLOTS);
+	/* Told to retry, babeltrace 1 does nothing else, not even print what it has. */
+	if (time > cursor->time || (cursor->feed->old_viewer && !has_news)) {
 		reach(cursor, time);
 		index->status = INDEX_IDLE;
 		index->end = cursor->time;
 		return true;
 	}
 	/* Viewers heed the flag of new streams only on a packet. */
-	if (!view->news || cursor->heralded == next_file || !is_described(cursor, view, index))
+	if (!has_news || !is_described(cursor, view, index))
 		return true;
 	cursor->heralded = next_file;
 	if (!offer_empty(cursor, index, error))

@@ -33,7 +33,6 @@ struct cursor {
 	struct ctf_packet_header previous; /* In the file. Zeroes, if not known. */
 	uint32_t instance;
 	uint64_t sequence, discarded; /* As the viewer counts them. */
-	bool answered;
 	uint64_t heralded; /* The watch's `next_file` when this stream last told of new ones. */
 	struct patience patience;
 	/* The packet of the last index, which must outlast its file. */
@@ -45,9 +44,10 @@ struct cursor {
 struct feed {
 	struct live_watch watch;
 	TAILQ_HEAD(, mirror) mirrors;
-	uint64_t time;	       /* The latest of any cursor, past or present. */
-	char clock_offset[24]; /* The first that the viewer saw. */
-	size_t held;	       /* Bytes of packets and metadata that await the viewer. */
+	uint64_t time;	 /* The latest of any cursor, past or present. */
+	char clock[512]; /* The first declaration of one that the viewer saw. */
+	size_t held;	 /* Bytes of packets and metadata that await the viewer. */
+	bool old_viewer; /* It is babeltrace 1. */
 };
 
 /* mirror.c */
@@ -63,12 +63,8 @@ enum freshness mirror_refresh(struct feed *feed, struct mirror *mirror,
 
 /* cursor.c */
 
-/*
- * Takes the file's reference, even if it fails. `id` is also for a mirror, plus one. A mirror that
- * has been announced gets the cursor only if `traces_grow`.
- */
-struct cursor *cursor_new(struct feed *feed, const struct live_start *start, uint64_t id,
-			  bool traces_grow);
+/* Takes the file's reference, even if it fails. `id` is even, and the next is for a new mirror. */
+struct cursor *cursor_new(struct feed *feed, const struct live_start *start, uint64_t id);
 void cursor_free(struct cursor *cursor);
 
 /* Sets `index` in the host's byte order. After INDEX_CLOSED, only free the cursor. */

@@ -136,14 +136,18 @@ static void list_session(struct live_session *session, struct buffer *listings)
 	struct live_listing listing = {
 		.id = htobe64(session->id),
 		.timer_us = htobe32((uint32_t)SMALLER(identity->live_timer_us, UINT32_MAX)),
-		.viewers = htobe32(session->references - session->senders),
 	};
+	const struct live_watch *watch;
+	uint32_t viewers = 0;
 
 	memcpy(listing.hostname, identity->hostname,
 	       strnlen(identity->hostname, sizeof(listing.hostname) - 1));
 	memcpy(listing.name, identity->name, strnlen(identity->name, sizeof(listing.name) - 1));
 	pthread_mutex_lock(&session->lock);
 	const bool ended = session->ended;
+	TAILQ_FOREACH(watch, &session->watches, in_session)
+		viewers++;
+	listing.viewers = htobe32(viewers);
 	listing.streams = htobe32((uint32_t)session->open_count);
 	pthread_mutex_unlock(&session->lock);
 	if (!ended)

@@ -7,17 +7,30 @@
 
 #define SIGNATURE "/* CTF 1.8 */\n"
 
+/*
+ * babeltrace 1 forgets named types between batches, and crashes when a new stream class uses one.
+ * It gets that class's streams in another trace, so stand-ins do.
+ */
+static const char stand_ins[] =
+	SIGNATURE "struct packet_context { integer { size = 8; align = 8; } unused; };\n"
+		  "struct event_header { integer { size = 8; align = 8; } unused; };\n";
+
 /* A viewer waits for ever for a trace's first metadata, even if the trace has gone. */
-static const char empty_trace[] = SIGNATURE
-	"typealias integer { size = 8; align = 8; signed = false; } := uint8_t;\n"
-	"typealias integer { size = 16; align = 8; signed = false; } := uint16_t;\n"
-	"typealias integer { size = 32; align = 8; signed = false; } := uint32_t;\n"
-	"typealias integer { size = 64; align = 8; signed = false; } := uint64_t;\n"
-	"trace {\n\tmajor = 1;\n\tminor = 8;\n\tbyte_order = le;\n" CTF_PACKET_HEADER_DECLARATION
-	"};\n"
-	"clock { name = \"monotonic\"; freq = 1000000000; };\n" CTF_PACKET_DECLARATIONS
-	"stream { id = 0; event.header := struct event_header; "
-	"packet.context := struct packet_context; };\n";
+static void put_empty_trace(const struct feed *feed, struct buffer *unsent)
+{
+	buffer_printf(unsent, SIGNATURE);
+	for (int bits = 8; bits <= 64; bits *= 2)
+		buffer_printf(unsent, "typealias integer { size = %d; align = 8; } := uint%d_t;\n",
+			      bits, bits);
+	buffer_printf(unsent,
+		      "trace { major = 1; minor = 8; byte_order = le;\n%s};%s%s"
+		      "stream { id = 0; event.header := struct event_header; "
+		      "packet.context := struct packet_context; };\n",
+		      CTF_PACKET_HEADER_DECLARATION,
+		      *feed->clock ? feed->clock
+				   : "clock { name = monotonic; freq = 1000000000; };",
+		      CTF_PACKET_DECLARATIONS);
+}
 
 static bool load(struct feed *feed, const struct mirror *mirror, struct buffer *text)
 {
@@ -37,23 +50,22 @@ static bool load(struct feed *feed, const struct mirror *mirror, struct buffer *
 /* If the sender measured its clock's offset anew, time could go back from one trace to the next. */
 static void put_whole(struct feed *feed, const struct buffer *text, struct buffer *unsent)
 {
-	static const char key[] = "\n\toffset = ";
+	static const char closing[] = "\n};";
 	const char *clock = strstr(text->data, "\nclock {\n");
-	const char *found = clock ? strstr(clock, key) : NULL;
-	const char *value = found ? found + strlen(key) : "";
-	const size_t digits = strspn(value, "0123456789");
+	const char *end = clock ? strstr(clock, closing) : NULL;
+	const size_t size = end ? (size_t)(end - clock) + strlen(closing) : 0;
 
-	if (!digits || digits >= sizeof(feed->clock_offset)) {
+	if (!size || size >= sizeof(feed->clock)) {
 		buffer_append(unsent, text->data, text->size);
 		return;
 	}
-	if (!*feed->clock_offset)
-		memcpy(feed->clock_offset, value, digits);
+	if (!*feed->clock)
+		memcpy(feed->clock, clock, size);
 
-	const size_t before = (size_t)(value - text->data);
+	const size_t before = (size_t)(clock - text->data);
 	buffer_append(unsent, text->data, before);
-	buffer_append(unsent, feed->clock_offset, strlen(feed->clock_offset));
-	buffer_append(unsent, value + digits, text->size - before - digits);
+	buffer_append(unsent, feed->clock, strlen(feed->clock));
+	buffer_append(unsent, clock + size, text->size - before - size);
 }
 
 static bool extend(struct feed *feed, struct mirror *mirror, const struct buffer *text)
@@ -67,7 +79,9 @@ static bool extend(struct feed *feed, struct mirror *mirror, const struct buffer
 	if (!mirror->revision) {
 		put_whole(feed, text, &mirror->unsent);
 	} else if (more) {
-		buffer_append(&mirror->unsent, SIGNATURE, strlen(SIGNATURE));
+		const char *start = feed->old_viewer ? stand_ins : SIGNATURE;
+
+		buffer_append(&mirror->unsent, start, strlen(start));
 		buffer_append(&mirror->unsent, text->data + text->size - more, more);
 	}
 	return true;
@@ -89,7 +103,7 @@ enum freshness mirror_refresh(struct feed *feed, struct mirror *mirror,
 		if (!view->trace_gone && patience_lasts(&mirror->patience, view))
 			return MIRROR_LATER;
 		if (!mirror->revision)
-			buffer_append(&mirror->unsent, empty_trace, strlen(empty_trace));
+			put_empty_trace(feed, &mirror->unsent);
 		mirror->broken = true;
 	}
 	mirror->patience.failing = false;

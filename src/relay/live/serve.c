@@ -20,11 +20,7 @@ struct viewer {
 	struct error *error;
 	struct buffer reply;
 	bool greeted, listed, created;
-	/*
-	 * babeltrace 1 ignores a stream that is added to a trace it has, so it gets such streams
-	 * as another trace. It shows itself by listing sessions before it creates its own.
-	 */
-	bool traces_grow;
+	bool old; /* babeltrace 1 shows itself by listing sessions before it creates its own. */
 	struct feed *feeds[MAX_FEEDS];
 	struct cursor **cursors; /* By id. */
 	size_t cursor_count;
@@ -106,7 +102,7 @@ static bool create_session(struct viewer *viewer, const union live_request *requ
 {
 	(void)request;
 	if (!TAKE(viewer->created, true))
-		viewer->traces_grow = !viewer->listed;
+		viewer->old = viewer->listed;
 	put_32(viewer, LIVE_OK);
 	return true;
 }
@@ -172,8 +168,7 @@ static bool add_cursors(struct viewer *viewer, struct feed *feed, const struct b
 		}
 		viewer->last_id += 2;
 
-		struct cursor *cursor =
-			cursor_new(feed, &start, viewer->last_id, viewer->traces_grow);
+		struct cursor *cursor = cursor_new(feed, &start, viewer->last_id);
 		if (cursor)
 			viewer->cursors[viewer->cursor_count++] = cursor;
 		else
@@ -230,6 +225,7 @@ static bool attach(struct viewer *viewer, const union live_request *request)
 	struct live_session *session = live_hold(viewer->live, id);
 	if (!session)
 		return put_no_streams(viewer, ATTACH_UNKNOWN);
+	feed->old_viewer = viewer->old;
 	TAILQ_INIT(&feed->mirrors);
 	session_watch(session, &feed->watch, from == FROM_BEGINNING, &starts);
 	viewer->feeds[place] = TAKE(feed, NULL);
