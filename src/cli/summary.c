@@ -99,9 +99,11 @@ void summary_show_chunk(const json_t *reply)
 	struct url url;
 
 	if (*path && network_address(reply, &url, &ignored))
-		say("Trace chunk archive for session %s is now readable on relay tcp://%s/%s "
+		say("Trace chunk archive for session %s %s on relay tcp://%s/%s "
 		    "[control port %u, data port %u]",
-		    session, network_host(&url).text, path, url.port, url.data_port);
+		    session,
+		    member_number(reply, "unsent") ? "is not yet whole" : "is now readable",
+		    network_host(&url).text, path, url.port, url.data_port);
 	else if (*path)
 		say("Trace chunk archive for session %s is now readable at %s", session, path);
 }

@@ -142,12 +142,16 @@ void network_warn(struct request *request, const struct outlet *only)
 
 	LIST_FOR_EACH(outlet, recorder_outlets(request->session->recorder))
 		if ((!only || outlet == only) && !outlet_flush(outlet, 0, &status) &&
-		    status.unsent && !outlet->settled)
+		    status.unsent && !outlet->settled) {
+			/* The warning says it too, so the reply is of use without this. */
+			json_object_set_new(request->reply, "unsent",
+					    json_integer((json_int_t)status.unsent));
 			warn_user(request->warnings,
 				  "%" PRIu64 " bytes of session %s are still unsent to %s: %s. "
 				  "They wait in the spool %s, and the daemon keeps trying.",
 				  status.unsent, request->session->name, url_of(outlet),
 				  cause_of(&status), outlet->spool);
+		}
 }
 
 void network_end(struct daemon *daemon, struct session *session)
@@ -166,8 +170,10 @@ bool network_answer_path(struct request *request, const json_t *destination, con
 {
 	return request_answer(request, "path", json_string(path), error) &&
 	       (!destination ||
-		request_answer(request, "url", json_string(member_text(destination, "url")),
-			       error));
+		(request_answer(request, "url", json_string(member_text(destination, "url")),
+				error) &&
+		 request_answer(request, "data_url",
+				json_deep_copy(json_object_get(destination, "data_url")), error)));
 }
 
 json_t *network_describe(const struct session *session)

@@ -33,9 +33,6 @@ static void add_created(xmlNode *parent, const json_t *step)
 
 	outcome.incomplete |=
 		json_object_set(summary, "name", json_object_get(step, "session")) != 0;
-	if (*member_text(step, "url"))
-		outcome.incomplete |=
-			json_object_set_new(summary, "network", json_deep_copy(step)) != 0;
 	mi_session(parent, summary);
 }
 
@@ -227,11 +224,11 @@ static void add_location(xmlNode *location, const json_t *step)
 static void add_rotation(xmlNode *parent, const json_t *step)
 {
 	xmlNode *rotation = xml_open(parent, "rotation");
-	const char *path = member_text(step, "path");
+	const bool done = *member_text(step, "path") && !member_number(step, "unsent");
 
 	xml_text(rotation, "session_name", member_text(step, "session"));
-	xml_text(rotation, "state", *path ? "COMPLETED" : "ONGOING");
-	if (*path)
+	xml_text(rotation, "state", done ? "COMPLETED" : "ONGOING");
+	if (done)
 		add_location(xml_open(rotation, "location"), step);
 }
 

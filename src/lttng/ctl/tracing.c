@@ -75,7 +75,10 @@ int lttng_data_pending(const char *session_name)
 
 	if (member_flag(json_object_get(reply, "summary"), "active"))
 		return -LTTNG_ERR_SESSION_STARTED;
-	return status ?: reply_is_incomplete(reply);
+	return status
+		       ?: reply_is_incomplete(reply) ||
+				  member_number(network_of(json_object_get(reply, "summary")),
+						"unsent");
 }
 
 static int regenerate(const char *session_name, const char *what)
