@@ -25,6 +25,17 @@ targets = {
   'saved': harness,
   'state': harness,
 }
+if has_relay
+  relay_peer = declare_dependency(
+    sources: 'relay_peer.c',
+    link_args: '-Wl,--wrap=link_write',
+    dependencies: [harness, relay_program])
+  targets += {
+    'relay_sender': relay_peer,
+    'relay_viewer': [relay_peer, declare_dependency(link_args: '-Wl,--wrap=link_read_some')],
+    'url': [harness, relay_program],
+  }
+endif
 fuzzers = []
 foreach name, needs : targets
   fuzzers += executable('fuzz-' + name, name + '.c', dependencies: [fuzzer, needs])

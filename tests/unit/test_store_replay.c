@@ -4,7 +4,7 @@
 
 enum {
 	CHANGES = 30,
-	SCRIPTS = 6,
+	SCRIPTS = 4,
 	STRIDE = 20,
 	TRACES = 2,
 	STREAMS = 2,
