@@ -108,7 +108,7 @@ def test_each_event_arrives_once_through_loss_resets_and_a_partition(
     program.order(10000)
     network.await_damage(5)
 
-    network.spoil("counter reject with tcp reset")
+    network.spoil("tcp flags & rst == 0 reject with tcp reset")
     program.order(10000)
     wait_until(lambda: not summary(near)["connected"] and summary(near)["unsent"], "the reset")
 
