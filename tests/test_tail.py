@@ -187,3 +187,16 @@ def test_control_characters_reach_a_terminal_as_text(tracer, writer):
         tracer.furrow("destroy")
         line = shown.readline().decode().rstrip("\r\n")
     assert "[2J" in line and line.isprintable()
+
+
+def test_a_networked_session_shows_what_its_relay_gets(tracer, writer, relay):
+    tracer.furrow("create", "test", "--live", f"--set-url={relay.url}")
+    tracer.furrow("enable-event", "--userspace", "test:*")
+    tracer.furrow("start")
+    tail = Tail(tracer)
+    tracer.run(writer, "-n", 500)
+    tail.wait_for(500)
+    tracer.furrow("destroy")
+    assert tail.end() == ""
+    received = tracer.run("babeltrace2", relay.output).stdout.splitlines()
+    assert sorted(seqs(tail.lines)) == seqs(received) == list(range(500))
