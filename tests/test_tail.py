@@ -135,7 +135,7 @@ def test_a_tail_hears_of_what_was_overwritten_unseen(tracer, writer):
 
 
 def test_a_stopped_tail_costs_the_trace_nothing_and_is_told_what_it_missed(tracer, writer):
-    count = 400_000
+    count = 500_000
     tracer.start_session(channel=(*ROOMY, "--blocking-timeout=inf"))
     tail = Tail(tracer)
     tail.process.send_signal(signal.SIGSTOP)

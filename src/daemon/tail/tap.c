@@ -12,6 +12,7 @@
 #define BUSY_INTERVAL NS_PER_MS
 /* How long after its timestamp an event may reach its ring, and still be shown in order. */
 #define COMMIT_DELAY (20 * NS_PER_MS)
+#define LEAST_ROOM (64 * KIB)
 
 void tap_attach(struct tap *tap, struct tail *tail, struct shm_gate *gate)
 {
@@ -96,7 +97,7 @@ static struct inspector *aim(struct tap *tap, struct source *source, uint32_t au
 
 struct inspector *tap_inspector(struct tap *tap, struct source *source, struct lane *lane)
 {
-	return tap->tails ? aim(tap, source, tap->everyone, &lane->tapped_time, true) : NULL;
+	return tap->everyone ? aim(tap, source, tap->everyone, &lane->tapped_time, true) : NULL;
 }
 
 /* Keeps a ring that nothing drains from filling. Its newest events stay, for snapshots. */
@@ -158,6 +159,16 @@ static struct tail_loss total_loss(const struct tap *tap, const struct sources *
 	return total;
 }
 
+static uint64_t total_drained(const struct sources *sources)
+{
+	uint64_t total = 0;
+
+	for (const struct recorded_channel *channel = sources->channels; channel;
+	     channel = channel->next)
+		total += channel->tally.recorded + channel->tally.lost[LOSS_OUTPUT];
+	return total;
+}
+
 static void welcome(struct tap *tap, struct sources *sources, struct tail *tail, bool drains)
 {
 	const struct tail_loss before = total_loss(tap, sources);
@@ -178,7 +189,8 @@ void tap_begin_round(struct tap *tap, struct sources *sources, struct drain *dra
 	if (!tap->tails && !LOAD(tap->arrivals))
 		return;
 	tap->drain = drain;
-	tap->everyone = tap->newcomers = 0;
+	tap->everyone = tap->newcomers = tap->stalled = 0;
+	tap->drained_before = total_drained(sources);
 	tap->busy = false;
 	for (struct tail *tail = atomic_exchange(&tap->arrivals, NULL); tail;)
 		welcome(tap, sources, TAKE(tail, tail->next), drains);
@@ -186,7 +198,12 @@ void tap_begin_round(struct tap *tap, struct sources *sources, struct drain *dra
 		if ((*link)->left || (*link)->broken) {
 			tail_let_go(TAKE(*link, (*link)->next));
 		} else {
-			tap->everyone |= (*link)->bit;
+			/* The drain counts for a full queue, so that it costs nothing for each
+			 * event. */
+			if (drains && !tail_has_room(*link, LEAST_ROOM))
+				tap->stalled |= (*link)->bit;
+			else
+				tap->everyone |= (*link)->bit;
 			link = &(*link)->next;
 		}
 	}
@@ -231,6 +248,8 @@ void tap_end_round(struct tap *tap, struct sources *sources)
 			add_small_frame(tail, TAIL_FORGET, &schema->tap.number,
 					sizeof(schema->tap.number));
 		}
+		if (tap->stalled & tail->bit)
+			tail->unposted.missed += total_drained(sources) - tap->drained_before;
 		tail->unposted.lost += increase(&tail->lost_seen, total.lost);
 		tail->unposted.overwritten += increase(&tail->overwritten_seen, total.overwritten);
 		tail_post(tail);

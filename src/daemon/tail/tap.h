@@ -21,6 +21,8 @@ struct tap {
 
 	/* This round. */
 	uint32_t everyone, newcomers; /* The bits of tails. */
+	uint32_t stalled; /* Those that miss all of it. They are left out of `everyone`. */
+	uint64_t drained_before;
 	uint64_t horizon;
 	bool busy;
 
@@ -35,7 +37,7 @@ void tap_attach(struct tap *tap, struct tail *tail, struct shm_gate *gate);
 
 void tap_begin_round(struct tap *tap, struct sources *sources, struct drain *drain, bool drains);
 
-/* For drain_lane(); null if there is no tail. */
+/* For drain_lane(); null if no tail takes events. */
 struct inspector *tap_inspector(struct tap *tap, struct source *source, struct lane *lane);
 
 /* For a ring that is not drained. */
