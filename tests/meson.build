@@ -1,10 +1,10 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-foreach name : ['class', 'clock_map', 'filter', 'glob', 'packer']
+foreach name : ['class', 'clock_map', 'decoder', 'filter', 'glob', 'packer']
   test(name,
     executable('test_' + name, 'unit' / 'test_' + name + '.c',
       include_directories: includes,
-      link_with: [drain, rules],
+      link_with: [analysis, drain, rules],
       dependencies: cmocka,
       build_by_default: false),
     timeout: 120)

@@ -88,6 +88,16 @@ char *print_integer(char *to, const struct ctf_field *field, uint64_t number)
 			  : put_digits(to, number, 1, field->bits);
 }
 
+/* Times ten to the `power`. Small powers are exact, so the result is then rounded only once. */
+static double scale(double real, int power)
+{
+	static const double tens[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11 };
+	const size_t size = abs(power);
+	const double factor = size < COUNT_OF(tens) ? tens[size] : __builtin_powi(10, (int)size);
+
+	return power < 0 ? real / factor : real * factor;
+}
+
 /*
  * Rounds to six digits, of which the first stands for ten to the `exponent`. False at the ends of
  * the range, and so near a tie that the error of scaling could decide it.
@@ -102,20 +112,21 @@ static bool round_real(double size, uint32_t *digits, int *exponent)
 	/* The binary exponent times log10(2), rounded down, is the answer or one less. */
 	*exponent = ((int)(bits >> 52) - 1023) * 78913 >> 18;
 
-	double scaled = size * __builtin_powi(10, 5 - *exponent);
-	if (scaled >= 1e6) {
-		scaled /= 10;
-		++*exponent;
-	}
+	double scaled = scale(size, 5 - *exponent);
+	if (scaled >= 1e6)
+		scaled = scale(size, 5 - ++*exponent);
 	*digits = (uint32_t)scaled;
 
 	const double fraction = scaled - *digits;
-	*digits += fraction > 0.5;
+	/* With so few bits in the number and in the power, an apparent tie is a true one. */
+	const bool is_tie = fraction == 0.5 && abs(5 - *exponent) <= 8 && bits % (1 << 20) == 0;
+
+	*digits += is_tie ? *digits % 2 : fraction > 0.5;
 	if (*digits == 1000000) {
 		*digits /= 10;
 		++*exponent;
 	}
-	return *digits >= 100000 && fabs(fraction - 0.5) > 1e-6;
+	return *digits >= 100000 && (is_tie || fabs(fraction - 0.5) > 1e-6);
 }
 
 char *print_real(char *to, double real)

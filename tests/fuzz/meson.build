@@ -15,6 +15,7 @@ targets = {
   'agent': [harness, lone_daemon],
   'catalogue': harness,
   'control': [harness, lone_daemon],
+  'decoder': [harness, declare_dependency(link_with: analysis)],
   'elf': [harness, declare_dependency(sources: '../../src/cli/doctor/elf_file.c')],
   'filter_program': [harness, declare_dependency(sources: 'filter_trial.c')],
   'filter_text': [harness, declare_dependency(sources: 'filter_trial.c')],
