@@ -66,7 +66,8 @@ static inline void note_role(struct ctf_cursor *cursor, const struct ctf_field *
 		cursor->id = value->number;
 	else if (field->role == TSDL_TIME)
 		/* A short time holds the low bits of the clock, which may have wrapped once. */
-		cursor->time += (value->number - cursor->time) & (UINT64_MAX >> (64 - field->bits));
+		cursor->time +=
+			(value->number - cursor->time) & (UINT64_MAX >> (64 - field->bits) % 64);
 	else if (field->role)
 		cursor->head[field->role] =
 			(struct ctf_mark){ field->type, value->position, value->number };

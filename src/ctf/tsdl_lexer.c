@@ -44,7 +44,7 @@ static bool is_letter(char c)
 static char lex_escape(struct tsdl_lexer *lexer)
 {
 	static const char letters[] = "abfnrtv", controls[] = "\a\b\f\n\r\t\v";
-	const char *letter = memchr(letters, *lexer->at, strlen(letters));
+	const char *letter = memchr(letters, *lexer->at, sizeof(letters) - 1);
 	const bool is_hex = *lexer->at == 'x' || *lexer->at == 'X';
 	const char *start = lexer->at + is_hex;
 	char digits[4] = "", *stop;

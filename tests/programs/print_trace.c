@@ -53,7 +53,7 @@ static size_t pass_packet(const uint8_t *data, size_t left, char mode)
 
 	require(cursor.position <= content && content <= size * 8 && size <= left, "bad sizes");
 	for (cursor.limit = content; cursor.position < content; count++) {
-		require(ctf_read_header(&cursor), "bad header");
+		require(ctf_read_header(&cursor) && cursor.event, "bad header");
 		require(mode == 's' ? ctf_skip_body(&cursor) : ctf_read_body(&cursor), "bad body");
 		require(mode != 'p' || print_event(&printer, &cache, &cursor, &out), "bad line");
 		if (out.size > 64 * KIB)

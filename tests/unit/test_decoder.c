@@ -15,7 +15,7 @@
 	"};"
 #define EVENT(id, fields) \
 	"event { name = \"a;\\033b\"; id = " #id "; loglevel = 6; fields := struct {" fields "}; " \
-											     "};"
+	"};"
 #define MIXED \
 	START EVENT(0, "integer { size = 16; signed = 1; byte_order = be; } _n; string s;" \
 		       "uint8_t count; struct { uint8_t x; string y; } list[count];")
