@@ -22,9 +22,6 @@ if has_relay
         build_by_default: false),
       timeout: 120)
   endforeach
-endif
-
-if has_relay
   test('spool',
     executable('test_spool', 'unit' / 'test_spool.c',
       include_directories: includes,

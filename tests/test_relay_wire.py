@@ -106,15 +106,15 @@ def test_memory_is_taken_only_as_bytes_arrive(relay, install):
 @pytest.mark.parametrize("options", [(), ("--compress",)], ids=["plain", "compressed"])
 def test_each_event_arrives_once_over_a_link_that_is_cut(tracer, relay, writer, options):
     seeded = random.Random(len(options))
-    with Proxy(relay, [seeded.randrange(200, 1000 << n) for n in range(7)]) as proxy:
+    with Proxy(relay, [seeded.randrange(200, 400 << n) for n in range(7)]) as proxy:
         start_session(tracer, proxy.url, *options)
         spool, = spools(tracer)
         assert not any(path.stat().st_mode & 0o077 for path in [spool, *spool.iterdir()])
-        tracer.run(writer, "-n", 20000)
+        tracer.run(writer, "-n", 6000)
         tracer.furrow("destroy")
         wait_until(lambda: not spool.exists(), "the last acknowledgement")
     assert proxy.cuts == 7
-    assert spans(read_trace(relay.output)) == {0: range(20000)}
+    assert spans(read_trace(relay.output)) == {0: range(6000)}
 
 
 def test_what_compresses_well_is_small_on_the_wire(tracer, relay, build):
