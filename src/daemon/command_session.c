@@ -76,7 +76,7 @@ static bool set_output(struct session *session, const char *output, json_t *dest
 static bool make_recorder(struct request *request, struct session *session, struct outlet *outlet,
 			  struct error *error)
 {
-	if (session->network && !(session->output = strdup(outlet->tree)))
+	if (outlet && session->network && !(session->output = strdup(outlet->tree)))
 		return fail_memory(error);
 
 	const struct recorder_options options = { .rundir = request->daemon->rundir_path,

@@ -51,8 +51,8 @@ static void release(struct recorder *recorder)
 {
 	tap_close(&recorder->recording.tap);
 	sources_free(&recorder->recording.sources);
-	while (recorder->outlets)
-		outlet_free(TAKE(recorder->outlets, recorder->outlets->next));
+	for (struct outlet *outlet = recorder->outlets; outlet;)
+		outlet_free(TAKE(outlet, outlet->next));
 	buffer_free(&recorder->recording.drain.window);
 	journal_close(recorder->recording.drain.journal);
 	gate_unmap(recorder->gate);

@@ -1,6 +1,7 @@
 #include "daemon/network/outlet.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -186,7 +187,7 @@ bool outlet_resume(struct outlet *outlet)
 void outlet_discard(struct outlet *outlet)
 {
 	if (outlet->sender)
-		sender_release(TAKE(outlet->sender, NULL), true);
+		sender_release(atomic_exchange(&outlet->sender, NULL), true);
 	outlet_free(outlet);
 }
 
@@ -266,5 +267,5 @@ bool outlet_flush(struct outlet *outlet, int timeout_ms, struct sender_status *s
 void outlet_let_go(struct outlet *outlet)
 {
 	if (outlet->sender)
-		sender_release(TAKE(outlet->sender, NULL), false);
+		sender_release(atomic_exchange(&outlet->sender, NULL), false);
 }
