@@ -15,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compare import CALLS, Figures, count_events, isolate
@@ -127,8 +127,10 @@ def memory(setup: Setup) -> Figures:
     with tempfile.TemporaryDirectory(prefix="furrow-bench-") as folder:
         run(setup.program, f"--make-key={folder}/key")
         figures = {}
-        for name, tls, more in ("plain", [], []), (
-                "TLS, zstd, live", [f"--tls-key={folder}/key"], ["--compress", "--live"]):
+        ways: dict[str, tuple[list[str], list[str]]] = {
+            "plain": ([], []),
+            "TLS, zstd, live": ([f"--tls-key={folder}/key"], ["--compress", "--live"])}
+        for name, (tls, more) in ways.items():
             with relaying(setup.program, *tls) as relay, running(setup.furrow) as on:
                 for number in range(SENDERS):
                     start(on, f"s{number}", *tls, *more, buffers=2)
@@ -150,6 +152,11 @@ def delivery(on: Running, rounds: int) -> float:
     return spent * 1000
 
 
+def apart(tracer: Tracer, name: str) -> Tracer:
+    """With a run directory of its own, so that two daemons see only their own programs."""
+    return replace(tracer, env=tracer.env | {"FURROW_RUNDIR": f"/dev/shm/{name}"})
+
+
 def stall_a_viewer(on: Running, stack: ExitStack) -> None:
     def listing() -> str:
         return run("babeltrace2", "--input-format=lttng-live", LIVE_URL)
@@ -163,7 +170,7 @@ def stall_a_viewer(on: Running, stack: ExitStack) -> None:
 
 
 def stall_a_sender(tracer: Tracer, relay: Relay, stack: ExitStack) -> None:
-    other = stack.enter_context(running(tracer))
+    other = stack.enter_context(running(apart(tracer, "other")))
     start(other, "stalled")
     before = relay.size()
     stack.enter_context(background(tracer.workload, "ints", 20, CALLS, env=other.env))
@@ -174,7 +181,7 @@ def stall_a_sender(tracer: Tracer, relay: Relay, stack: ExitStack) -> None:
 
 def stalls(setup: Setup) -> Figures:
     def measure(stalled: str) -> float:
-        with (relaying(setup.program) as relay, running(setup.furrow) as on,
+        with (relaying(setup.program) as relay, running(apart(setup.furrow, "own")) as on,
               ExitStack() as stack):
             start(on, "s", "--live=100ms")
             if stalled == "a viewer":
@@ -184,7 +191,7 @@ def stalls(setup: Setup) -> Figures:
             spent = statistics.median(delivery(on, setup.rounds) for _ in range(REPEATS))
             on.command("destroy")
             relay.expect("s", (REPEATS * setup.rounds + (stalled == "a viewer")) * CALLS)
-            return spent
+        return spent
 
     return {f"{stalled} stalled: ms to deliver": measure(stalled)
             for stalled in ("nobody", "a viewer", "another sender")}

@@ -106,7 +106,8 @@ def test_it_detaches_once_it_listens_with_the_settings_of_its_files(
     work.mkdir()
     (tracer.home / ".lttng").mkdir(exist_ok=True)
     (tracer.home / ".lttng/lttng.conf").write_bytes(
-        b"[sessiond]\r\nquiet=yes\r\n\r\n[RelayD]\r\nGroup-Output-By-Session = Yes\r\nverbose=3\r\n")
+        b"[sessiond]\r\nquiet=yes\r\n\r\n"
+        b"[RelayD]\r\nGroup-Output-By-Session = Yes\r\nverbose=3\r\n")
     (tracer.home / "more.conf").write_text(
         "\n".join(["[relayd]", *(each.removeprefix("--") for each in relay.port_options)]))
     by_host = option == "--background"
