@@ -22,6 +22,7 @@ from compare import CALLS, Figures, count_events, isolate
 from tracers import BenchError, Running, Tracer, build_tracers, run, running
 
 SENDERS = 100
+BURST = 30_000  # Events for each of them: enough to fill the relay's buffers.
 REPEATS = 3
 LIVE_URL = "net://127.0.0.1"
 
@@ -134,10 +135,11 @@ def memory(setup: Setup) -> Figures:
             with relaying(setup.program, *tls) as relay, running(setup.furrow) as on:
                 for number in range(SENDERS):
                     start(on, f"s{number}", *tls, *more, buffers=2)
-                write(on, 2)
+                write(on, 1, BURST)
                 on.command("destroy", "--all")
-                for number in range(SENDERS):
-                    relay.expect(f"s{number}", 2 * CALLS)
+                wait_for("the spools", lambda: not any(on.output.parent.glob(".furrow/spool/*")))
+                for number in range(0, SENDERS, 10):
+                    relay.expect(f"s{number}", BURST)
                 figures[f"{SENDERS} senders, {name}: peak MiB"] = relay.peak_memory() / 2**20
     return figures
 
