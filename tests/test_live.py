@@ -57,7 +57,7 @@ def test_viewers_print_each_event_once_and_end_with_the_session(tracer, relay, w
     assert not listed(relay, "test")
 
 
-def test_a_viewer_starts_at_the_newest_and_outlasts_clear_and_a_killed_daemon(tracer, relay, writer):
+def test_viewers_start_at_the_newest_and_outlast_clear_and_a_killed_daemon(tracer, relay, writer):
     create(tracer, relay)
     program = Puppet(tracer, writer, "-i")
     early = Viewer(relay, "test", "babeltrace")
@@ -234,8 +234,9 @@ def test_bad_requests_are_refused_and_a_stalled_viewer_holds_up_nobody(relay):
 
         # Far more answers than the sockets hold, and it reads none.
         client.socket.setblocking(False)
+        request = struct.pack(">QIIQQI", 20, GET_PACKET, 0, stream, 0, size)
         with suppress(BlockingIOError):
-            client.socket.sendall(struct.pack(">QIIQQI", 20, GET_PACKET, 0, stream, 0, size) * 20000)
+            client.socket.sendall(request * 20_000)
         viewer = Viewer(relay, "test")
         sender.packet("a/x_0", 300)
         sender.end()

@@ -1,4 +1,4 @@
-"""The peers of a relay's live port: babeltrace, a bare client, and a sender that follows a script."""
+"""The peers of a relay's live port: babeltrace, a bare client, and a scripted sender."""
 
 import os
 import struct

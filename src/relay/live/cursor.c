@@ -135,7 +135,7 @@ static bool offer_empty(struct cursor *cursor, struct live_index *index, struct 
 		.content_bits = HEADER_SIZE * 8,
 		.cpu = cursor->previous.cpu,
 	};
-	char *packet = malloc(HEADER_SIZE);
+	void *packet = malloc(HEADER_SIZE);
 
 	if (!packet)
 		return fail_memory(error);
