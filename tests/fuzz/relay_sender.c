@@ -1,4 +1,7 @@
 /* What a sender says to the relay. It may write only in a folder of its own. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <ftw.h>
 #include <zstd.h>
 

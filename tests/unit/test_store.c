@@ -96,7 +96,8 @@ static void test_sessions_get_lttngs_folders_and_never_each_others(void **state)
 	store = open_store((struct store_options){ .group_by_session = true });
 	assert_lands_in(store, identity_of(10, ""), false, "s/host-20260101-120000");
 	assert_lands_in(store, identity_of(11, "x"), false, "s/host-20260101-120000.1/x");
-	strcpy(unnamed.name, strcpy(unnamed.folder, "auto-20260101-120000"));
+	snprintf(unnamed.name, sizeof(unnamed.name), "auto-20260101-120000");
+	memcpy(unnamed.folder, unnamed.name, sizeof(unnamed.name));
 	assert_lands_in(store, unnamed, false, "auto/host-20260101-120000");
 	assert_lands_in(store, identity_of(4, "a/c"), false, "host/a/c");
 	store_close(store);
@@ -119,7 +120,7 @@ static void test_bad_names_and_paths_are_refused(void **state)
 
 		for (size_t field = 0; field < COUNT_OF(fields); field++) {
 			identity = identity_of(1, "");
-			strcpy(fields[field], bad[i]);
+			memcpy(fields[field], bad[i], strlen(bad[i]) + 1);
 			assert_null(join(store, identity));
 			assert_string_equal(error.code, "protocol");
 		}
