@@ -1,0 +1,21 @@
+kernel_needs = [
+  dependency('libtracefs', required: get_option('kernel'), include_type: 'system'),
+  dependency('libtraceevent', required: get_option('kernel'), include_type: 'system'),
+  dependency('libelf', required: get_option('kernel')),
+  dependency('threads')]
+has_kernel = kernel_needs[0].found() and kernel_needs[1].found() and kernel_needs[2].found()
+
+kernel_sources = []
+
+kernel_sources += files() # The instance
+
+kernel_sources += files() # Events
+
+kernel_sources += files() # Tasks
+
+kernel_sources += files() # Probes
+
+kernel_sources += files() # The feed
+
+kernel = static_library('kernel', has_kernel ? kernel_sources : [],
+  link_with: [shm, rules], dependencies: kernel_needs, kwargs: internal)
