@@ -12,6 +12,7 @@
 #include "daemon/rotation.h"
 #include "drain/channel.h"
 #include "drain/credentials.h"
+#include "kernel/wish.h"
 
 struct recorder;
 struct tail;
@@ -38,9 +39,13 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 /* Removes the folder. The thread ends, at once or when its output lets it go. */
 void recorder_free(struct recorder *recorder);
 
-/* Makes this user's rings, which may take a while. */
+/* Makes this user's rings, or a kernel channel's rings and feed, which may take a while. */
 bool recorder_add_channel(struct recorder *recorder, const struct channel_config *config,
 			  struct error *error);
+
+/* Takes a copy. After a refusal, the channel's earlier wish holds. */
+bool recorder_set_kernel_wish(struct recorder *recorder, uint64_t channel,
+			      const struct kernel_wish *wish, struct error *error);
 
 bool recorder_start(struct recorder *recorder, struct error *error);
 
@@ -69,6 +74,9 @@ bool recorder_resample_clock(struct recorder *recorder, struct error *error);
 bool recorder_end_outlets(struct recorder *recorder, struct error *error);
 
 /* These do not wait. */
+
+/* Has each kernel channel write its state dump again. */
+void recorder_dump_kernel_state(struct recorder *recorder);
 
 void recorder_attach_tail(struct recorder *recorder, struct tail *tail);
 

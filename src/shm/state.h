@@ -62,6 +62,8 @@ enum channel_flag {
 	CHANNEL_POLLED = 2,
 	/* Feeds a trigger: written after all others, and the daemon is woken for each event. */
 	CHANNEL_URGENT = 4,
+	/* The daemon fills it from the kernel. Applications are never told of it. */
+	CHANNEL_KERNEL = 8,
 };
 
 #define BLOCK_FOR_EVER UINT64_MAX
