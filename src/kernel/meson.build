@@ -15,7 +15,7 @@ kernel_sources += files() # Tasks
 
 kernel_sources += files() # Probes
 
-kernel_sources += files() # The feed
+kernel_sources += files('absent.c') # The feed
 
-kernel = static_library('kernel', has_kernel ? kernel_sources : [],
+kernel = static_library('kernel', has_kernel ? kernel_sources : files('absent.c'),
   link_with: [shm, rules], dependencies: kernel_needs, kwargs: internal)
