@@ -1,6 +1,8 @@
 /* Stands in for this directory in a build without kernel tracing. */
 #include "kernel/feed.h"
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 static bool refuse(struct error *error)
 {
 	return fail(error, "unsupported",
