@@ -14,14 +14,15 @@ enum {
 int main(int argc, char **argv)
 {
 	static const struct daemon_hooks no_hooks;
+	const struct option_row *const tables[] = { daemon_option_rows, NULL };
 	struct error error;
 
-	if (!options_parse(NULL, argc, argv, &error)) {
+	if (!options_parse(tables, argc, argv, &error)) {
 		daemon_log("%s", error.message);
 		return EXIT_USAGE;
 	}
 	if (daemon_options.help) {
-		options_print_help(NULL);
+		options_print_help(tables);
 	} else if (daemon_options.version) {
 		puts(FURROW_VERSION);
 	} else if (!daemon_main(&no_hooks, &error)) {

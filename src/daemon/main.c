@@ -10,9 +10,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "base/os.h"
 #include "base/platform.h"
@@ -27,48 +25,18 @@
 #include "daemon/selection/publish.h"
 #include "daemon/server.h"
 #include "daemon/triggers/triggers.h"
+#include "service/background.h"
 
 static const struct daemon_hooks *program;
 static int ready_fd;
 static struct daemon self = { .lock = PTHREAD_MUTEX_INITIALIZER,
 			      .session_released = PTHREAD_COND_INITIALIZER };
 
-/* Returns in the child. The parent exits when the child is ready, or as the child does. */
-static bool go_to_background(struct error *error)
-{
-	int ready[2], status;
-	char byte;
-
-	close_range(STDERR_FILENO + 1, ~0U, 0);
-	if (pipe2(ready, O_CLOEXEC))
-		return fail_errno(error, "cannot make a pipe");
-
-	const pid_t child = fork();
-	if (child < 0)
-		return fail_errno(error, "cannot fork");
-	close(ready[child ? 1 : 0]);
-	if (!child) {
-		ready_fd = ready[1];
-		setsid();
-		return true;
-	}
-	if (read(ready[0], &byte, 1) == 1)
-		_exit(0);
-	_exit(waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 1);
-}
-
 static void announce_ready(void)
 {
 	if (program->ready)
 		program->ready();
-	if (daemon_options.daemonize) {
-		AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-		for (int fd = 0; fd <= STDERR_FILENO; fd++)
-			dup2(null, fd);
-	}
-	if (ready_fd >= 0 && write(ready_fd, "", 1) >= 0)
-		close(ready_fd);
+	service_announce(ready_fd, daemon_options.daemonize);
 }
 
 /*
@@ -89,24 +57,9 @@ static void *allocate_patiently(size_t size)
 
 static void prepare_process(void)
 {
-	struct rlimit files;
-	sigset_t none;
-
-	/* A file must never get the number of a standard stream. */
-	for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
-		if ((fd = open("/dev/null", O_RDWR)) > STDERR_FILENO)
-			close(fd);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
+	service_prepare();
 	fault_guard_install();
 	json_set_alloc_funcs(allocate_patiently, free);
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 	/* Large buffers go back to the system when they are freed, and threads share few arenas. */
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	mallopt(M_ARENA_MAX, 2);
@@ -179,7 +132,8 @@ static bool find_group(struct error *error)
 static bool run(struct error *error)
 {
 	if (!platform_check(error) || !find_group(error) ||
-	    ((daemon_options.daemonize || daemon_options.background) && !go_to_background(error)))
+	    ((daemon_options.daemonize || daemon_options.background) &&
+	     (ready_fd = service_detach(error)) < 0))
 		return false;
 	if (daemon_options.transient)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);

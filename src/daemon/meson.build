@@ -13,7 +13,7 @@ subdir('triggers')
 daemon_needs = [jansson, libuv, dependency('threads')]
 daemon = declare_dependency(
   link_whole: static_library('daemon', daemon_sources,
-    link_with: [drain, rules, control, relay_client],
+    link_with: [drain, rules, control, relay_client, service],
     dependencies: daemon_needs,
     kwargs: internal),
   include_directories: includes,

@@ -6,7 +6,7 @@
 #include "base/util.h"
 #include "control/saved.h"
 #include "daemon/commands.h"
-#include "lttng/sessiond/places.h"
+#include "service/places.h"
 
 #define AUTO_FOLDER "/sessions/auto"
 

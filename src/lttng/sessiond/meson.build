@@ -1,4 +1,4 @@
-executable('lttng-sessiond', 'autoload.c', 'config_file.c', 'pid_file.c', 'sessiond.c',
+executable('lttng-sessiond', 'autoload.c', 'pid_file.c', 'sessiond.c',
   dependencies: daemon,
   install: true,
   install_dir: lttng_dir / 'bin')

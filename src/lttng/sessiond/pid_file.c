@@ -6,7 +6,7 @@
 
 #include "base/os.h"
 #include "base/util.h"
-#include "lttng/sessiond/places.h"
+#include "service/places.h"
 
 #define PID_FILE "/lttng-sessiond.pid"
 #define LTTNG_LOCK_FILE "lttng-sessiond.lck"

@@ -6,9 +6,10 @@
 #include "base/util.h"
 #include "config.h"
 #include "daemon/main.h"
+#include "daemon/options.h"
 #include "lttng/sessiond/autoload.h"
-#include "lttng/sessiond/config_file.h"
 #include "lttng/sessiond/pid_file.h"
+#include "service/config_file.h"
 
 static struct {
 	const char *config, *load, *pid_file;
@@ -89,14 +90,16 @@ static bool silence(struct error *error)
 	return done || fail_errno(error, "cannot open /dev/null");
 }
 
+static const struct option_row *const tables[] = { rows, daemon_option_rows, NULL };
+
 static bool serve(int argc, char **argv, struct error *error)
 {
 	static const struct daemon_hooks hooks = { starting, ready };
 
 	parent = getppid();
 	/* The command line names a file, and also overrides every file. */
-	if (!config_files_read(rows, given.config, error) ||
-	    !options_parse(rows, argc, argv, error) || (given.quiet && !silence(error)) ||
+	if (!config_files_apply(tables, "[sessiond]", given.config, error) ||
+	    !options_parse(tables, argc, argv, error) || (given.quiet && !silence(error)) ||
 	    !pid_file_choose(given.pid_file, error) || !autoload_read(given.load, error))
 		return false;
 
@@ -109,14 +112,14 @@ static bool serve(int argc, char **argv, struct error *error)
 
 static bool run(int argc, char **argv, struct error *error)
 {
-	if (!options_parse(rows, argc, argv, error))
+	if (!options_parse(tables, argc, argv, error))
 		return false;
 	if (daemon_options.help)
-		options_print_help(rows);
+		options_print_help(tables);
 	else if (daemon_options.version)
 		puts("2.13.0 (furrow " FURROW_VERSION ")");
 	else if (given.list_options)
-		options_print_names(rows);
+		option_tables_print_names(tables);
 	else
 		return serve(argc, argv, error);
 	return true;
