@@ -11,7 +11,7 @@ kernel_sources += files() # The instance
 
 kernel_sources += files() # Events
 
-kernel_sources += files() # Tasks
+kernel_sources += files('statedump.c', 'tasks.c', 'tasks_proc.c') # Tasks
 
 kernel_sources += files() # Probes
 

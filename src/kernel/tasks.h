@@ -37,7 +37,7 @@ bool kernel_tasks_track(struct kernel_tasks *tasks, const struct kernel_wish *wi
 			struct error *error);
 
 /*
- * Forgets everything and reads /proc. For when tracing starts, with the helpers already on, and
+ * Reads all of /proc anew. For when tracing starts, with the helpers already on, and
  * after the kernel lost records.
  */
 void kernel_tasks_scan(struct kernel_tasks *tasks);
