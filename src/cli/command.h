@@ -73,10 +73,6 @@ struct parameter {
 	{ \
 		"glob", 'g', KIND_TEXT, "PATTERN", "The sessions whose names match", .choice = 1 \
 	}
-#define USERSPACE_OPTION \
-	{ \
-		"userspace", 'u', .help = "The user-space domain", .required = true \
-	}
 /* A table with too many rows does not compile. */
 #define PARAMETERS(table) \
 	.parameters = (table), \

@@ -25,6 +25,7 @@ static const struct domain_level python_levels[] = {
 };
 
 const struct domain domains[] = {
+	{ "kernel", "Linux kernel", "Kernel", "TRACE_", NULL },
 	{ "ust", "User space", "UST global", "TRACE_", NULL },
 	{ "jul", "java.util.logging (JUL)", "JUL (Java Util Logging)", "JUL_", jul_levels },
 	{ "log4j", "log4j", "LOG4j (Logging for Java)", "LOG4J_", log4j_levels },
@@ -37,15 +38,20 @@ const struct domain *domain_of(const json_t *object)
 	for (const struct domain *domain = domains; domain->name; domain++)
 		if (!strcmp(domain->name, member_text(object, "domain")))
 			return domain;
-	return domains;
+	return DOMAIN_USER;
 }
 
 const struct domain *domain_chosen(const struct call *call)
 {
 	for (const struct domain *domain = domains; domain->name; domain++)
-		if (option_named(call, domain_is_agent(domain) ? domain->name : "userspace"))
+		if (option_named(call, domain == DOMAIN_USER ? "userspace" : domain->name))
 			return domain;
 	return NULL;
+}
+
+bool domain_holds(const struct domain *domain, const json_t *channel)
+{
+	return domain == DOMAIN_USER ? !control_is_kernel(channel) : domain_of(channel) == domain;
 }
 
 bool domain_is_used(const struct domain *domain, const json_t *summary)
@@ -54,7 +60,7 @@ bool domain_is_used(const struct domain *domain, const json_t *summary)
 	size_t i;
 
 	json_array_foreach(json_object_get(summary, "channels"), i, channel)
-		if (domain_of(channel) == domain)
+		if (domain_holds(domain, channel))
 			return true;
 	return false;
 }

@@ -1,4 +1,4 @@
-/* Where events come from: tracepoints, or the logging agent of a language with its own levels. */
+/* Where events come from: the kernel, tracepoints, or a language's logging agent and its levels. */
 #pragma once
 
 #include "cli/command.h"
@@ -13,11 +13,14 @@ struct domain {
 	const char *title; /* As headings have it. */
 	const char *label; /* As a list of domains has it. */
 	const char *level_prefix;
-	const struct domain_level *levels; /* Null for tracepoints. The last row has no name. */
+	const struct domain_level *levels; /* Only of an agent. The last row has no name. */
 };
 
-/* Tracepoints come first. The last row has no name. */
+/* In the order of listings. The last row has no name. */
 extern const struct domain domains[];
+
+#define DOMAIN_KERNEL (&domains[0])
+#define DOMAIN_USER (&domains[1])
 
 enum {
 	DOMAIN_CHOICE = 100
@@ -31,10 +34,15 @@ enum {
 #define JAVA_OPTIONS \
 	AGENT_OPTION("jul", 'j', "java.util.logging"), AGENT_OPTION("log4j", 'l', "Apache log4j")
 #define AGENT_OPTIONS JAVA_OPTIONS, AGENT_OPTION("python", 'p', "Python")
-#define DOMAIN_OPTIONS \
+#define KERNEL_OPTION(text) \
+	{ \
+		"kernel", 'k', KIND_NAME, .help = (text), .key = "domain", .choice = DOMAIN_CHOICE \
+	}
+#define TRACER_OPTIONS \
 	{ "userspace", 'u', .help = "The user-space domain", .choice = DOMAIN_CHOICE, \
 	  .required = true }, \
-		AGENT_OPTIONS
+		KERNEL_OPTION("The kernel domain")
+#define DOMAIN_OPTIONS TRACER_OPTIONS, AGENT_OPTIONS
 
 static inline bool domain_is_agent(const struct domain *domain)
 {
@@ -47,7 +55,10 @@ const struct domain *domain_of(const json_t *object);
 /* The one that the command line names, or null. */
 const struct domain *domain_chosen(const struct call *call);
 
-/* Whether a session's summary has a channel of the domain. */
+/* The agents' events reach their channels through user space, which so holds those too. */
+bool domain_holds(const struct domain *domain, const json_t *channel);
+
+/* Whether a session's summary has a channel that the domain holds. */
 bool domain_is_used(const struct domain *domain, const json_t *summary);
 
 /* Takes a name with or without its prefix, in any letter case, or a number. */

@@ -1,6 +1,6 @@
 cli_sources = files(
   'call.c', 'command.c', 'daemon.c', 'destination.c', 'document.c', 'domain.c', 'options.c',
-  'local_relay.c', 'paths.c', 'process.c', 'summary.c', 'terminal.c', 'usage.c',
+  'kernel_rule.c', 'local_relay.c', 'paths.c', 'process.c', 'summary.c', 'terminal.c', 'usage.c',
   'commands/add_context.c',
   'commands/clear.c',
   'commands/create.c',

@@ -273,9 +273,10 @@ static bool validate(const struct call *call, size_t index, struct error *error)
 	if (call->values[index] || !row->required)
 		return true;
 	if (row->choice == DOMAIN_CHOICE)
-		other = NULL;
-	fail(error, "usage", "%s%s%s is missing", label_of(row).text, other ? " or " : "",
-	     other ? label_of(other).text : "");
+		fail(error, "usage", "--kernel or --userspace is missing");
+	else
+		fail(error, "usage", "%s%s%s is missing", label_of(row).text, other ? " or " : "",
+		     other ? label_of(other).text : "");
 	return point_to_help(command, error);
 }
 

@@ -358,7 +358,7 @@ void summary_show(const json_t *summary, const char *only_channel)
 		return;
 	say_blank_line();
 	show_user_space(summary, only_channel);
-	for (const struct domain *domain = domains + 1; domain->name && !only_channel; domain++)
+	for (const struct domain *domain = DOMAIN_USER + 1; domain->name && !only_channel; domain++)
 		if (domain_is_used(domain, summary))
 			show_agent(domain, channels);
 }

@@ -37,7 +37,7 @@ static const char *const error_codes[] = {
 	"not-active",	   "filter",
 	"not-tracked",	   "already-tracked",
 	"refused",	   "tls",
-	"spool-full",
+	"spool-full",	   "no-event",
 };
 
 const char *member_text(const json_t *object, const char *key)
@@ -55,6 +55,11 @@ json_int_t member_number(const json_t *object, const char *key)
 bool member_flag(const json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));
+}
+
+bool control_is_kernel(const json_t *object)
+{
+	return !strcmp(member_text(object, "domain"), "kernel");
 }
 
 static int append(const char *text, size_t size, void *line)
@@ -185,15 +190,27 @@ static json_t *exchange(struct control *control, const char *command, json_t *ar
 	return NULL;
 }
 
+/* An older daemon would pass over a URL or a domain, and do something else than was asked. */
+static const char *beyond_daemon(const struct control *control, const json_t *arguments)
+{
+	if (json_object_get(arguments, "url") && !control->takes_urls)
+		return "a relay";
+	if (!control->takes_kernel && (control_is_kernel(arguments) ||
+				       control_is_kernel(json_object_get(arguments, "condition"))))
+		return "the kernel domain";
+	return NULL;
+}
+
 json_t *control_call(struct control *control, const char *command, json_t *arguments,
 		     struct error *error)
 {
-	/* An older daemon would pass over the URL, and send the trace nowhere. */
-	if (json_object_get(arguments, "url") && !control->takes_urls) {
+	const char *feature = beyond_daemon(control, arguments);
+
+	if (feature) {
 		fail(error, "unsupported",
-		     "the session daemon (process %lld) is too old for a relay; save its sessions "
+		     "the session daemon (process %lld) is too old for %s; save its sessions "
 		     "and start it again",
-		     control->daemon_pid);
+		     control->daemon_pid, feature);
 		return NULL;
 	}
 	return exchange(control, command, arguments, REPLY_SECONDS, error);
@@ -247,6 +264,7 @@ bool control_connect(struct control *control, const char *rundir, struct error *
 	if (!reply)
 		control_disconnect(control);
 	control->takes_urls = member_flag(reply, "takes_urls");
+	control->takes_kernel = member_flag(reply, "takes_kernel");
 	return reply;
 }
 

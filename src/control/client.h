@@ -17,6 +17,7 @@ struct control {
 	int fd; /* Negative when not connected. */
 	json_int_t daemon_pid;
 	bool takes_urls;
+	bool takes_kernel;
 	/* Null, or an array of the warnings of all replies, until the caller takes it. */
 	json_t *warnings;
 };
@@ -41,6 +42,9 @@ bool control_accepted(const json_t *reply, struct error *error);
 
 /* Keeps the warnings. */
 void control_disconnect(struct control *control);
+
+/* Whether a request, channel or condition is of the kernel domain. */
+bool control_is_kernel(const json_t *object);
 
 /* A member of a reply; "", zero or false if it is missing. */
 const char *member_text(const json_t *object, const char *key);

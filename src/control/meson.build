@@ -1,5 +1,5 @@
 control = static_library('control',
-  'client.c', 'network.c', 'saved_load.c', 'saved_names.c', 'saved_read.c', 'saved_schema.c',
+  'client.c', 'location.c', 'trackers.c', 'network.c', 'saved_load.c', 'saved_names.c', 'saved_read.c', 'saved_schema.c',
   'saved_write.c', 'saved_xml.c',
   dependencies: [jansson, libxml2],
   link_with: [relay_client, shm, base],

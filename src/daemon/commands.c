@@ -121,7 +121,8 @@ static bool dispatch(struct request *request, struct error *error)
 	if (!strcmp(name, "version"))
 		return request_answer(request, "version", json_string(FURROW_VERSION), error) &&
 		       request_answer(request, "pid", json_integer(getpid()), error) &&
-		       request_answer(request, "takes_urls", json_true(), error);
+		       request_answer(request, "takes_urls", json_true(), error) &&
+		       request_answer(request, "takes_kernel", json_true(), error);
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		if (!strcmp(commands[i].name, name))

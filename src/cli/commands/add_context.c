@@ -22,9 +22,9 @@ static const struct parameter parameters[] = {
 			.choice = DOMAIN_CHOICE },
 	[CHANNEL] = { "channel", 'c', KIND_TEXT, "CHANNEL", "The channel (default: all)",
 		      .key = "channel" },
+	KERNEL_OPTION("The kernel domain"),
 	SESSION_OPTION,
 	JAVA_OPTIONS,
-	UNBUILT("kernel", 'k'),
 };
 
 static bool add(struct call *call, json_t *type, struct error *error)
@@ -44,6 +44,10 @@ static bool list(struct call *call, struct error *error)
 {
 	AUTO_JSON json_t *names = json_array();
 
+	if (domain_chosen(call) == DOMAIN_KERNEL)
+		return call_present(call,
+				    json_pack("{s[sss]}", "contexts", "pid", "tid", "procname")) ||
+		       fail_memory(error);
 	for (const struct context_type *type = context_types; type->field.name; type++)
 		if (json_array_append_new(names, json_string(type->field.name)))
 			return fail_memory(error);
@@ -55,7 +59,8 @@ static bool run(struct call *call, struct error *error)
 	if (call->values[LIST])
 		return list(call, error);
 	if (!domain_chosen(call))
-		return fail(error, "usage", "--userspace is missing; see '%s add-context --help'",
+		return fail(error, "usage",
+			    "--kernel or --userspace is missing; see '%s add-context --help'",
 			    program_name());
 	return call_each(call, call->values[TYPES], add, error);
 }

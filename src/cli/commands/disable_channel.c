@@ -1,4 +1,5 @@
 #include "cli/call.h"
+#include "cli/domain.h"
 #include "cli/terminal.h"
 
 enum {
@@ -10,9 +11,8 @@ static const struct parameter parameters[] = {
 		       .placeholder = "CHANNEL",
 		       .help = "The channel's name",
 		       .required = true },
-	USERSPACE_OPTION,
+	TRACER_OPTIONS,
 	SESSION_OPTION,
-	UNBUILT("kernel", 'k'),
 };
 
 static bool disable(struct call *call, json_t *name, struct error *error)
@@ -29,8 +29,8 @@ static bool run(struct call *call, struct error *error)
 static void show(const struct call *call, const json_t *result)
 {
 	(void)call;
-	say("ust channel %s disabled for session %s", member_text(result, "channel"),
-	    member_text(result, "session"));
+	say("%s channel %s disabled for session %s", domain_of(result)->name,
+	    member_text(result, "channel"), member_text(result, "session"));
 }
 
 const struct command disable_channel_command = {

@@ -1,11 +1,11 @@
 #include "cli/call.h"
 #include "cli/domain.h"
+#include "cli/kernel_rule.h"
 #include "cli/terminal.h"
 
 enum {
 	PATTERNS,
-	ALL,
-	TRACEPOINT
+	ALL
 };
 
 static const struct parameter parameters[] = {
@@ -16,25 +16,29 @@ static const struct parameter parameters[] = {
 		       .required = true },
 	[ALL] = { "all-events", 'a', .help = "Every rule of the channel", .key = "all",
 		  .choice = 1 },
-	[TRACEPOINT] = { "tracepoint", .help = "Rules that match tracepoints (default)" },
+	{ "tracepoint", .help = "Only rules that match tracepoints", .choice = RULE_TYPE_CHOICE },
+	{ "syscall", .help = "Only rules that match system calls", .choice = RULE_TYPE_CHOICE },
+	{ "probe", .help = "Only kernel probes", .choice = RULE_TYPE_CHOICE },
+	{ "function", .help = "Only probes of kernel functions", .choice = RULE_TYPE_CHOICE },
 	{ "channel", 'c', KIND_TEXT, "CHANNEL", "The channel that has the rules",
 	  .key = "channel" },
 	DOMAIN_OPTIONS,
 	SESSION_OPTION,
-	UNBUILT("function", 0),
-	UNBUILT("kernel", 'k'),
-	UNBUILT("probe", 0),
-	UNBUILT("syscall", 0),
 };
 
 static bool disable(struct call *call, json_t *pattern, struct error *error)
 {
-	return call_present(call,
-			    call_ask(call, error, "disable-event", "{sO*}", "pattern", pattern));
+	const struct rule_type *type =
+		domain_chosen(call) == DOMAIN_KERNEL ? rule_type_chosen(call) : NULL;
+
+	return call_present(call, call_ask(call, error, "disable-event", "{sO* ss*}", "pattern",
+					   pattern, "type", type ? type->name : NULL));
 }
 
 static bool run(struct call *call, struct error *error)
 {
+	if (!rule_type_check(call, error))
+		return false;
 	if (call->values[ALL])
 		return disable(call, NULL, error);
 	return call_each(call, call->values[PATTERNS], disable, error);
@@ -43,7 +47,7 @@ static bool run(struct call *call, struct error *error)
 static void show(const struct call *call, const json_t *result)
 {
 	const char *domain = domain_of(result)->name;
-	const char *type = call->values[TRACEPOINT] ? "tracepoint" : "any";
+	const char *type = rule_type_chosen(call) ? rule_type_chosen(call)->name : "any";
 
 	if (call->values[ALL])
 		say("All %s events of type %s are disabled in channel %s", domain, type,

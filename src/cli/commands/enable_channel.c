@@ -1,6 +1,7 @@
 #include <strings.h>
 
 #include "cli/call.h"
+#include "cli/domain.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 
@@ -8,8 +9,10 @@ enum {
 	CHANNELS,
 	BUFFERS_UID,
 	BUFFERS_PID,
+	BUFFERS_GLOBAL,
 	OWNERSHIP,
 	OUTPUT,
+	SYSCALL_BUFFERS,
 	DISCARD
 };
 
@@ -21,10 +24,15 @@ static const struct parameter parameters[] = {
 	[BUFFERS_UID] = { "buffers-uid", .help = "Share rings between a user's processes (default)",
 			  .choice = 2 },
 	[BUFFERS_PID] = { "buffers-pid", .help = "Give each process its own rings", .choice = 2 },
+	[BUFFERS_GLOBAL] = { "buffers-global", .help = "One set of rings, as the kernel always has",
+			     .choice = 2 },
 	[OWNERSHIP] = { "buffer-ownership", 0, KIND_TEXT, "OWNER",
-			"The same, as 'user' or 'process'", .choice = 2 },
+			"The same, as 'user', 'process' or 'system'", .choice = 2 },
 	[OUTPUT] = { "output", 0, KIND_TEXT, "TYPE",
-		     .help = "'mmap', the only type in user space" },
+		     .help = "'mmap', or for the kernel 'splice', which is the same" },
+	[SYSCALL_BUFFERS] = { "syscall-buffers", 0, KIND_SIZE, "SIZE",
+			      "Record this much of the data of system calls",
+			      .key = "syscall_buffers" },
 	[DISCARD] = { "discard", .help = "When a ring is full, drop and count new events (default)",
 		      .choice = 1 },
 	{ "overwrite", .help = "Overwrite the oldest instead (default with --snapshot)",
@@ -47,10 +55,8 @@ static const struct parameter parameters[] = {
 	  .key = "tracefile_count" },
 	{ "watchdog-timer", 0, KIND_DURATION, "PERIOD",
 	  .help = "Has no effect: a dead writer never holds a ring up" },
-	USERSPACE_OPTION,
+	TRACER_OPTIONS,
 	SESSION_OPTION,
-	UNBUILT("buffers-global", 0),
-	UNBUILT("kernel", 'k'),
 };
 
 static bool is_owner(const struct call *call, const char *owner)
@@ -69,10 +75,31 @@ static bool enable(struct call *call, json_t *name, struct error *error)
 				     "buffers", per_process ? "pid" : buffers));
 }
 
-static bool run(struct call *call, struct error *error)
+static bool check_kernel(const struct call *call, struct error *error)
 {
 	const char *output = option_text(call, OUTPUT);
 
+	if (output && strcasecmp(output, "mmap") != 0 && strcasecmp(output, "splice") != 0)
+		return fail(error, "usage",
+			    "--output: a kernel channel's type is splice or mmap, not '%.100s'",
+			    output);
+	if (call->values[BUFFERS_UID] || call->values[BUFFERS_PID] ||
+	    (call->values[OWNERSHIP] && !is_owner(call, "system")))
+		return fail(error, "usage",
+			    "a kernel channel has one set of rings: --buffers-global");
+	return !json_integer_value(option_named(call, "blocking-timeout")) ||
+	       fail(error, "usage", "--blocking-timeout needs --userspace: the kernel never waits");
+}
+
+static bool check_user_space(const struct call *call, struct error *error)
+{
+	const char *output = option_text(call, OUTPUT);
+
+	if (call->values[BUFFERS_GLOBAL] || call->values[SYSCALL_BUFFERS])
+		return fail(
+			error, "usage", "--%s needs --kernel",
+			parameters[call->values[BUFFERS_GLOBAL] ? BUFFERS_GLOBAL : SYSCALL_BUFFERS]
+				.name);
 	if (output && strcasecmp(output, "mmap") != 0)
 		return fail(error, "usage",
 			    "--output: a user-space channel's type is mmap, not '%.100s'", output);
@@ -81,14 +108,21 @@ static bool run(struct call *call, struct error *error)
 			    "--buffer-ownership: a user-space channel's owner is user or process, "
 			    "not '%.100s'",
 			    option_text(call, OWNERSHIP));
-	return call_each(call, call->values[CHANNELS], enable, error);
+	return true;
+}
+
+static bool run(struct call *call, struct error *error)
+{
+	return (domain_chosen(call) == DOMAIN_KERNEL ? check_kernel : check_user_space)(call,
+											error) &&
+	       call_each(call, call->values[CHANNELS], enable, error);
 }
 
 static void show(const struct call *call, const json_t *result)
 {
 	(void)call;
-	say("ust channel %s enabled for session %s", member_text(result, "channel"),
-	    member_text(result, "session"));
+	say("%s channel %s enabled for session %s", domain_of(result)->name,
+	    member_text(result, "channel"), member_text(result, "session"));
 }
 
 const struct command enable_channel_command = {

@@ -154,8 +154,7 @@ static void show_domains(const json_t *summary)
 	if (!json_array_size(json_object_get(summary, "channels")))
 		say("  None");
 	for (const struct domain *domain = domains; domain->name; domain++)
-		if (domain == domains ? json_array_size(json_object_get(summary, "channels")) > 0
-				      : domain_is_used(domain, summary))
+		if (domain_is_used(domain, summary))
 			say("  - %s", domain->label);
 }
 

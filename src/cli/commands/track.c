@@ -4,38 +4,37 @@
 #include <string.h>
 
 #include "cli/call.h"
+#include "cli/domain.h"
 #include "cli/terminal.h"
+#include "control/trackers.h"
 
+/* The rows of the attributes are those of `tracker_attributes`. */
 enum {
-	VPID,
 	PID,
+	VPID,
+	UID,
 	VUID,
+	GID,
 	VGID,
 	ALL
 };
 
 static const struct parameter parameters[] = {
+	[PID] = { "pid", 'p', KIND_LIST, "PID", "Processes; in user space, the same as --vpid",
+		  .optional = true },
 	[VPID] = { "vpid", 0, KIND_LIST, "PID", "Processes, by the id that they see",
 		   .optional = true },
-	[PID] = { "pid", 'p', KIND_LIST, "PID", "The same as --vpid", .optional = true },
-	[VUID] = { "vuid", 0, KIND_LIST, "USER", "Users, by name or number", .optional = true },
-	[VGID] = { "vgid", 0, KIND_LIST, "GROUP", "Groups, by name or number", .optional = true },
+	[UID] = { "uid", 0, KIND_LIST, "USER", "For the kernel: users, by name or number",
+		  .optional = true },
+	[VUID] = { "vuid", 0, KIND_LIST, "USER", "Users, as their processes see them",
+		   .optional = true },
+	[GID] = { "gid", 0, KIND_LIST, "GROUP", "For the kernel: groups, by name or number",
+		  .optional = true },
+	[VGID] = { "vgid", 0, KIND_LIST, "GROUP", "Groups, as their processes see them",
+		   .optional = true },
 	[ALL] = { "all", 'a', .help = "Every value of the attributes, which then take none" },
-	USERSPACE_OPTION,
+	TRACER_OPTIONS,
 	SESSION_OPTION,
-	UNBUILT("gid", 0),
-	UNBUILT("kernel", 'k'),
-	UNBUILT("uid", 0),
-};
-
-static const struct attribute {
-	const char *name;
-	const char *noun;
-} attributes[ALL] = {
-	[VPID] = { "vpid", "process" },
-	[PID] = { "vpid", "process" },
-	[VUID] = { "vuid", "user" },
-	[VGID] = { "vgid", "group" },
 };
 
 static bool find_id(size_t row, const char *text, json_int_t *id, struct error *error)
@@ -46,16 +45,16 @@ static bool find_id(size_t row, const char *text, json_int_t *id, struct error *
 		*id = strtoll(text, NULL, 10);
 		return *id <= (process ? INT32_MAX : (json_int_t)UINT32_MAX - 1) ||
 		       fail(error, "usage", "%.100s is too large a %s id", text,
-			    attributes[row].noun);
+			    tracker_attributes[row].noun);
 	}
 	if (process)
 		return fail(error, "usage", "'%.100s' is not a process id", text);
 
-	const struct passwd *user = row == VUID ? getpwnam(text) : NULL;
-	const struct group *group = row == VGID ? getgrnam(text) : NULL;
+	const struct passwd *user = row == UID || row == VUID ? getpwnam(text) : NULL;
+	const struct group *group = row == GID || row == VGID ? getgrnam(text) : NULL;
 	if (!user && !group)
-		return fail(error, "usage", "there is no %s named '%.100s'", attributes[row].noun,
-			    text);
+		return fail(error, "usage", "there is no %s named '%.100s'",
+			    tracker_attributes[row].noun, text);
 	*id = user ? user->pw_uid : group->gr_gid;
 	return true;
 }
@@ -64,7 +63,12 @@ static bool find_id(size_t row, const char *text, json_int_t *id, struct error *
 static bool make_change(struct call *call, json_t *change, struct error *error)
 {
 	const size_t row = (size_t)member_number(change, "row");
-	const char *request = call->command->name, *attribute = attributes[row].name;
+	const char *request = call->command->name,
+		   *attribute =
+			   tracker_attributes[row == PID && domain_chosen(call) != DOMAIN_KERNEL
+						      ? VPID
+						      : row]
+				   .name;
 	json_t *text = json_object_get(change, "text");
 	json_int_t id = 0;
 
@@ -92,6 +96,9 @@ static bool list_changes(const struct call *call, size_t row, json_t *changes, s
 	json_t *text;
 	size_t i;
 
+	if ((row == UID || row == GID) && domain_chosen(call) != DOMAIN_KERNEL)
+		return fail(error, "usage", "--%s needs --kernel; user space has --%s",
+			    parameters[row].name, parameters[row + 1].name);
 	if (call->values[ALL] && json_array_size(values))
 		return fail(error, "usage", "give --%s values or --all, not both",
 			    parameters[row].name);
@@ -110,7 +117,7 @@ static bool run(struct call *call, struct error *error)
 {
 	AUTO_JSON json_t *changes = json_array();
 
-	for (size_t row = 0; row < COUNT_OF(attributes); row++)
+	for (size_t row = 0; row < TRACKER_ATTRIBUTES; row++)
 		if (call->values[row] && !list_changes(call, row, changes, error))
 			return false;
 	if (!json_array_size(changes))
@@ -123,17 +130,14 @@ static bool run(struct call *call, struct error *error)
 static void show(const struct call *call, const json_t *result)
 {
 	const bool adds = call->command == &track_command;
-	const char *noun = "";
+	const struct tracker_attribute *attribute = tracker_attribute_of(result);
 
-	for (size_t row = 0; row < COUNT_OF(attributes); row++)
-		if (!strcmp(attributes[row].name, member_text(result, "attribute")))
-			noun = attributes[row].noun;
 	if (call->values[ALL])
-		say("Virtual %s ID tracking policy set to `%s all`", noun,
+		say("%s tracking policy set to `%s all`", attribute->title,
 		    adds ? "include" : "exclude");
 	else
-		say("%s %s %s the virtual %s ID tracker inclusion set", adds ? "Added" : "Removed",
-		    member_text(result, "name"), adds ? "to" : "from", noun);
+		say("%s %s %s the %s tracker inclusion set", adds ? "Added" : "Removed",
+		    member_text(result, "name"), adds ? "to" : "from", attribute->words);
 }
 
 const struct command track_command = {
