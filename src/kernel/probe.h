@@ -45,12 +45,10 @@ int kernel_probes_add(struct kernel_probes *probes, const struct kernel_rule *ru
 
 /*
  * For kernels whose system-call events lack user strings. Defines a twin of `source`, such as
- * "sys_enter_openat", to be enabled in its place. The twin has the same event name and the same
- * fields, but those in `strings` are __data_loc strings instead of addresses. A string that was not
- * in memory is empty or "(fault)". On failure, use `source` itself.
+ * "sys_enter_openat", to be enabled in its place; `fetches` are its translator's `path_fetches`.
+ * A string that was not in memory is empty or "(fault)". On failure, use `source` itself.
  */
-bool kernel_probes_add_paths(struct kernel_probes *probes, const char *source,
-			     const char *const *strings, size_t string_count,
+bool kernel_probes_add_paths(struct kernel_probes *probes, const char *source, const char *fetches,
 			     struct kernel_probe_event *twin, struct error *error);
 
 /* Removes the set's probes that no instance has enabled. Call it after each change of rules. */
