@@ -13,7 +13,7 @@ kernel_sources += files() # Events
 
 kernel_sources += files('statedump.c', 'tasks.c', 'tasks_proc.c') # Tasks
 
-kernel_sources += files() # Probes
+kernel_sources += files('probe.c', 'probe_place.c') # Probes
 
 kernel_sources += files('absent.c') # The feed
 

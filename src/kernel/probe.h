@@ -22,7 +22,8 @@ struct kernel_probe_event {
 	const char *system; /* With `event`, the folder below events/ in tracefs. */
 	char event[64];
 	char name[KERNEL_PROBE_NAME_SIZE]; /* In the trace. */
-	/* The kernel's fields for the trace's "ip" and "parent_ip"; null if it has no such field. */
+	/* The kernel's fields for the trace's "ip" and "parent_ip"; null if it has no such field.
+	 */
 	const char *ip;
 	const char *parent_ip;
 };
