@@ -9,7 +9,8 @@ kernel_sources = []
 
 kernel_sources += files() # The instance
 
-kernel_sources += files() # Events
+kernel_sources += files('dialect.c', 'events.c', 'format.c', 'syscalls.c', 'translate.c',
+  'translator.c')
 
 kernel_sources += files('statedump.c', 'tasks.c', 'tasks_proc.c') # Tasks
 
