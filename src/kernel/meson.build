@@ -7,7 +7,8 @@ has_kernel = kernel_needs[0].found() and kernel_needs[1].found() and kernel_need
 
 kernel_sources = []
 
-kernel_sources += files() # The instance
+kernel_sources += files( # The instance
+  'instance.c', 'instance_choice.c', 'mount.c', 'pages.c', 'sweep.c')
 
 kernel_sources += files('dialect.c', 'events.c', 'format.c', 'syscalls.c', 'translate.c',
   'translator.c')

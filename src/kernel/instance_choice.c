@@ -1,0 +1,182 @@
+/*
+ * Which events and tasks an instance records. The kernel's lists are the only copy, so an adopted
+ * instance needs nothing special.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <tracefs.h>
+
+#include "base/util.h"
+#include "kernel/instance_private.h"
+
+/* The highest pid_max, which no task has. */
+#define NO_TASK 4194304U
+
+/* Lines of "system:name", as set_event has them. */
+struct event_list {
+	struct buffer text;
+	char **lines; /* Sorted. */
+	size_t count;
+};
+
+#define AUTO_EVENT_LIST __attribute__((cleanup(free_event_list)))
+
+static void free_event_list(struct event_list *list)
+{
+	buffer_free(&list->text);
+	free((void *)list->lines);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool sort_lines(struct event_list *list)
+{
+	size_t most = 1;
+	char *rest = list->text.data;
+
+	for (size_t i = 0; i < list->text.size; i++)
+		most += list->text.data[i] == '\n';
+	if (list->text.failed || !(list->lines = (char **)calloc(most, sizeof(*list->lines))))
+		return false;
+	for (char *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			list->lines[list->count++] = line;
+	qsort((void *)list->lines, list->count, sizeof(*list->lines), compare_lines);
+	return true;
+}
+
+/* Turns on or off what is in `list` and not in `except`. Returns the first that was refused. */
+static const char *switch_events(int set_event, const struct event_list *list,
+				 const struct event_list *except, bool on)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		char command[512];
+
+		if (bsearch((const void *)&list->lines[i], (const void *)except->lines,
+			    except->count, sizeof(*except->lines), compare_lines))
+			continue;
+		snprintf(command, sizeof(command), "%s%s\n", on ? "" : "!", list->lines[i]);
+		/* Turning off fails only for an event that has gone with its module. */
+		if (write(set_event, command, strlen(command)) < 0 && on)
+			return list->lines[i];
+	}
+	return NULL;
+}
+
+static bool list_event(struct buffer *text, const struct kernel_event_name *event,
+		       struct error *error)
+{
+	if (event->name) {
+		buffer_printf(text, "%s:%s\n", event->system, event->name);
+		return true;
+	}
+	char **names = tracefs_system_events(kernel_tracefs_path(error), event->system);
+
+	if (!names)
+		return fail(error, "no-event", "this kernel has no %s events", event->system);
+	for (char **name = names; *name; name++)
+		buffer_printf(text, "%s:%s\n", event->system, *name);
+	tracefs_list_free(names);
+	return true;
+}
+
+bool kernel_instance_set_events(struct kernel_instance *instance,
+				const struct kernel_event_name *events, size_t count,
+				struct error *error)
+{
+	AUTO_EVENT_LIST struct event_list wanted = { 0 };
+	AUTO_EVENT_LIST struct event_list present = { 0 };
+	AUTO_CLOSE const int set_event =
+		openat(instance->directory, "set_event", O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	if (set_event < 0 || !kernel_file_read(instance->directory, "set_event", &present.text))
+		return fail_errno(error, "cannot read the events of the tracefs instance %s",
+				  instance->name);
+	for (size_t i = 0; i < count; i++)
+		if (!list_event(&wanted.text, &events[i], error))
+			return false;
+	if (!sort_lines(&wanted) || !sort_lines(&present))
+		return fail_memory(error);
+	const char *refused = switch_events(set_event, &wanted, &present, true);
+
+	if (refused) {
+		fail_errno(error, "the kernel cannot enable the event %s", refused);
+		switch_events(set_event, &wanted, &present, false);
+		return false;
+	}
+	switch_events(set_event, &present, &wanted, false);
+	return true;
+}
+
+static bool append_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
+			 int flags, struct error *error)
+{
+	const uint64_t pid_max = kernel_file_number(AT_FDCWD, "/proc/sys/kernel/pid_max");
+	AUTO_BUFFER struct buffer text = { 0 };
+	char nobody[24];
+
+	for (size_t i = 0; i < count; i++)
+		if (tids[i] < (pid_max ? pid_max : NO_TASK))
+			buffer_printf(&text, "%" PRIu32 "\n", tids[i]);
+	if (text.failed)
+		return fail_memory(error);
+	/* To the kernel, a list without a number means every task. */
+	snprintf(nobody, sizeof(nobody), "%u", NO_TASK);
+	if (kernel_file_write(instance->directory, "set_event_pid", flags,
+			      text.size ? text.data : nobody))
+		return true;
+	/* Before Linux 5.16 it has to be under pid_max. */
+	snprintf(nobody, sizeof(nobody), "%" PRIu64, pid_max - 1);
+	return (!text.size &&
+		kernel_file_write(instance->directory, "set_event_pid", flags, nobody)) ||
+	       fail_errno(error, "cannot set the tasks of the tracefs instance %s", instance->name);
+}
+
+static int compare_tids(const void *a, const void *b)
+{
+	const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+
+	return (first > second) - (first < second);
+}
+
+static bool only_adds(const struct kernel_instance *instance, const uint32_t *tids, size_t count)
+{
+	AUTO_BUFFER struct buffer present = { 0 };
+	AUTO_FREE uint32_t *sorted = calloc(count + 1, sizeof(*sorted));
+
+	if (!sorted || !kernel_file_read(instance->directory, "set_event_pid", &present))
+		return false;
+	memcpy(sorted, tids, count * sizeof(*sorted));
+	qsort(sorted, count, sizeof(*sorted), compare_tids);
+	for (char *next = present.data, *end;; next = end) {
+		const uint32_t tid = (uint32_t)strtoul(next, &end, 10);
+
+		if (end == next)
+			return true;
+		if (tid != NO_TASK && !bsearch(&tid, sorted, count, sizeof(*sorted), compare_tids))
+			return false;
+	}
+}
+
+bool kernel_instance_set_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
+			       bool descendants, struct error *error)
+{
+	if (!kernel_instance_write(instance, "options/event-fork", tids && descendants ? "1" : "0",
+				   error))
+		return false;
+	if (!tids)
+		return kernel_instance_write(instance, "set_event_pid", "", error);
+	return append_tasks(instance, tids, count,
+			    only_adds(instance, tids, count) ? O_APPEND : O_TRUNC, error);
+}
+
+bool kernel_instance_add_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
+			       struct error *error)
+{
+	return !count || append_tasks(instance, tids, count, O_APPEND, error);
+}
