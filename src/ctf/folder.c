@@ -27,9 +27,9 @@ bool ctf_folder_init(struct ctf_folder *folder, struct ctf_folder *parent, const
 
 void ctf_folder_forget(struct ctf_folder *folder)
 {
-	free(TAKE(folder->path, NULL));
-	if (folder->note)
+	if (folder->note && folder->path && !strcmp(folder->note, folder->path))
 		*folder->note = '\0';
+	free(TAKE(folder->path, NULL));
 }
 
 void ctf_folder_free(struct ctf_folder *folder)
@@ -71,6 +71,8 @@ bool ctf_folder_make(struct ctf_folder *folder, struct error *error)
 	ctf_folder_forget(folder);
 	if (folder->parent && !ctf_folder_make(folder->parent, error))
 		return false;
+	if (folder->parent && !*folder->wanted)
+		return (folder->path = strdup(folder->parent->path)) || fail_memory(error);
 
 	snprintf(path, PATH_MAX, "%s%s%s", folder->parent ? folder->parent->path : "",
 		 folder->parent ? "/" : "", folder->wanted);
@@ -88,7 +90,7 @@ bool ctf_folder_make(struct ctf_folder *folder, struct error *error)
 		rmdir(path);
 		return fail_memory(error);
 	}
-	if (folder->note && strlen(path) < PATH_MAX)
+	if (folder->note && !(folder->yields_note && *folder->note) && strlen(path) < PATH_MAX)
 		memcpy(folder->note, path, strlen(path) + 1);
 	return true;
 }

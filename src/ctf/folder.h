@@ -12,11 +12,12 @@ struct ctf_folder {
 	struct ctf_folder *parent; /* If there is one, `wanted` is relative to it. */
 	struct ctf_sink *sink;	   /* Optional, and inherited from the parent. */
 	char *wanted;
-	char *path; /* Null until it is made. */
-	char *note; /* Optional: PATH_MAX bytes that always have the path too, or nothing. */
+	char *path;	  /* Null until it is made. */
+	char *note;	  /* Optional: PATH_MAX bytes that always have the path too, or nothing. */
+	bool yields_note; /* It shares the note, and uses it only while that is empty. */
 };
 
-/* `wanted` is a format. */
+/* `wanted` is a format. An empty one means the parent itself. */
 bool ctf_folder_init(struct ctf_folder *folder, struct ctf_folder *parent, const char *wanted, ...)
 	__attribute__((format(printf, 3, 4)));
 void ctf_folder_free(struct ctf_folder *folder);

@@ -278,24 +278,40 @@ bool ctf_metadata_resume(struct ctf_metadata *metadata, const char *text)
 	return true;
 }
 
+static void put_system(struct buffer *text, const struct utsname *system)
+{
+	put_entry(text, "sysname", "Linux");
+	if (*system->release) {
+		put_entry(text, "kernel_release", system->release);
+		put_entry(text, "kernel_version", system->version);
+	}
+	buffer_printf(text, "\ttracer_patchlevel = 0;\n");
+	put_entry(text, "trace_buffering_scheme", "global");
+}
+
 /* Analysers choose what to do by LTTng's name and version, so these name the dialect. */
 static void put_environment(struct buffer *text, const struct ctf_metadata *metadata)
 {
 	const struct ctf_owner *owner = &metadata->owner;
 
+	buffer_printf(text, "env {\n");
+	put_entry(text, "domain", owner->kernel ? "kernel" : "ust");
+	put_entry(text, "tracer_name", owner->kernel ? "lttng-modules" : "lttng-ust");
 	buffer_printf(text,
-		      "env {\n"
-		      "\tdomain = \"ust\";\n"
-		      "\ttracer_name = \"lttng-ust\";\n"
 		      "\ttracer_major = 2;\n"
 		      "\ttracer_minor = 13;\n"
 		      "\tproducer = \"furrow " FURROW_VERSION "\";\n"
-		      "\tfurrow_format = %d;\n"
-		      "\ttracer_buffering_scheme = \"%s\";\n"
-		      "\ttracer_buffering_id = %" PRIu32 ";\n"
-		      "\tarchitecture_bit_width = 64;\n",
-		      CTF_FORMAT_VERSION, owner->pid ? "pid" : "uid",
-		      owner->pid ? (uint32_t)owner->pid : owner->uid);
+		      "\tfurrow_format = %d;\n",
+		      CTF_FORMAT_VERSION);
+	if (owner->kernel)
+		put_system(text, &owner->system);
+	else
+		buffer_printf(text,
+			      "\ttracer_buffering_scheme = \"%s\";\n"
+			      "\ttracer_buffering_id = %" PRIu32 ";\n"
+			      "\tarchitecture_bit_width = 64;\n",
+			      owner->pid ? "pid" : "uid",
+			      owner->pid ? (uint32_t)owner->pid : owner->uid);
 	buffer_printf(text, "%s", mark_of(metadata).text + 1);
 	if (owner->pid) {
 		buffer_printf(text, "\tvpid = %" PRIu32 ";\n", (uint32_t)owner->pid);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <furrow/abi.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 #include "base/buffer.h"
@@ -25,6 +26,8 @@ struct ctf_owner {
 	int32_t pid; /* Zero for all of that user's processes. */
 	uint64_t token;
 	char process_name[16];
+	bool kernel;
+	struct utsname system; /* With `kernel`. What is not known is empty. */
 };
 
 struct ctf_metadata {

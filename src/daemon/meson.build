@@ -1,7 +1,7 @@
 daemon_sources = files(
   'adopt.c', 'command_output.c', 'command_session.c', 'command_snapshot.c', 'commands.c',
-  'daemon.c', 'fault_guard.c', 'loop.c', 'main.c', 'options.c', 'recorder.c', 'recording.c',
-  'reply.c', 'request.c', 'rotation.c', 'server.c', 'session.c', 'store.c')
+  'daemon.c', 'fault_guard.c', 'kernel_feeds.c', 'loop.c', 'main.c', 'options.c', 'recorder.c',
+  'recording.c', 'reply.c', 'request.c', 'rotation.c', 'server.c', 'session.c', 'store.c')
 subdir('diagnosis')
 subdir('network')
 subdir('selection')
@@ -13,7 +13,7 @@ subdir('triggers')
 daemon_needs = [jansson, libuv, dependency('threads')]
 daemon = declare_dependency(
   link_whole: static_library('daemon', daemon_sources,
-    link_with: [drain, rules, control, relay_client, service],
+    link_with: [drain, kernel, rules, control, relay_client, service],
     dependencies: daemon_needs,
     kwargs: internal),
   include_directories: includes,

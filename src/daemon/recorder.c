@@ -50,6 +50,7 @@ struct recorder {
 static void release(struct recorder *recorder)
 {
 	tap_close(&recorder->recording.tap);
+	kernel_feeds_free(&recorder->recording.kernel);
 	sources_free(&recorder->recording.sources);
 	for (struct outlet *outlet = recorder->outlets; outlet;)
 		outlet_free(TAKE(outlet, outlet->next));
@@ -199,6 +200,11 @@ static bool take_over(struct recorder *recorder, const struct recorder_options *
 			    journal->origin.session);
 	if (!resume_channels(&recording->sources, journal))
 		return fail_memory(error);
+	for (struct recorded_channel *channel = recording->sources.channels; channel;
+	     channel = channel->next)
+		if (channel->config.flags & CHANNEL_KERNEL &&
+		    !kernel_feeds_adopt(&recording->kernel, channel))
+			return fail_memory(error);
 	recorder->gate = gate_adopt(recording->sources.folder, error);
 	if (!recorder->gate)
 		return false;
@@ -225,26 +231,33 @@ static bool prepare(struct recorder *recorder, const struct recorder_options *op
 	snprintf(path, sizeof(path), "%s/" RUNDIR_SESSIONS "/%s", options->rundir,
 		 id_name(options->id).text);
 	sources->folder = strdup(path);
-	if (!sources->processes || !sources->folder ||
+	recording->kernel.rundir = strdup(options->rundir);
+	if (!sources->processes || !sources->folder || !recording->kernel.rundir ||
 	    (options->output &&
 	     (!(sources->output = strdup(options->output)) ||
-	      !ctf_folder_init(&sources->chunk, NULL, "%s/" CHUNK_FOLDER, options->output))))
+	      !ctf_folder_init(&sources->chunk, NULL, "%s/" CHUNK_FOLDER, options->output) ||
+	      !ctf_folder_init(&sources->kernel_chunk, NULL, "%s/" KERNEL_FOLDER,
+			       options->output))))
 		return fail_memory(error);
 	sources->owner = *options->owner;
 	sources->keep_descriptions = recording->listened = options->listened;
 	recording->id = options->id;
+	recording->kernel.folder = sources->folder;
+	recording->kernel.drains = recording_drains(recording);
+	pthread_mutex_init(&recording->kernel.lock, NULL);
 	pthread_mutex_init(&recorder->lock, NULL);
 	pthread_cond_init(&recorder->job_done, NULL);
 
 	if (!(options->adopt ? take_over : begin_anew)(recorder, options, error))
 		return false;
-	recording->drain.gate = recorder->gate;
+	recording->drain.gate = recording->kernel.gate = recorder->gate;
 	sources->origin = &recording->drain.journal->origin;
-	sources->chunk.note = recording->drain.journal->chunk;
+	sources->chunk.note = sources->kernel_chunk.note = recording->drain.journal->chunk;
+	sources->kernel_chunk.yields_note = true;
 	if (options->outlet) {
 		recorder->outlets = recording->outlet = options->outlet;
 		recording->outlet->journal = recording->drain.journal;
-		sources->chunk.sink = &recording->outlet->sink;
+		sources->chunk.sink = sources->kernel_chunk.sink = &recording->outlet->sink;
 	}
 	errno = pthread_create(&thread, NULL, record, recorder);
 	if (errno)
@@ -271,6 +284,7 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 
 void recorder_free(struct recorder *recorder)
 {
+	kernel_feeds_close(&recorder->recording.kernel);
 	gate_end(recorder->gate, recorder->recording.sources.folder);
 	pthread_mutex_lock(&recorder->lock);
 	recorder->ending = true;
@@ -299,16 +313,20 @@ bool recorder_add_channel(struct recorder *recorder, const struct channel_config
 			  struct error *error)
 {
 	struct sources *sources = &recorder->recording.sources;
+	struct journal *journal = recorder->recording.drain.journal;
 	AUTO_FREE struct recorded_channel *channel = calloc(1, sizeof(*channel));
 
 	if (!channel)
 		return fail_memory(error);
-	if (!(config->flags & CHANNEL_PER_PROCESS) &&
-	    !make_own_rings(sources->folder, config, error))
-		return false;
-	channel->config = *config;
-	if (!journal_add_channel(recorder->recording.drain.journal, channel))
+	if (LOAD(journal->channel_count) == JOURNAL_CHANNELS)
 		return fail(error, "usage", "this session has had too many channels");
+	channel->config = *config;
+	if (config->flags & CHANNEL_KERNEL
+		    ? !kernel_feeds_add(&recorder->recording.kernel, channel, error)
+		    : !(config->flags & CHANNEL_PER_PROCESS) &&
+			      !make_own_rings(sources->folder, config, error))
+		return false;
+	journal_add_channel(journal, channel);
 	channel->next = sources->channels;
 	sources->channels = TAKE(channel, NULL);
 	atomic_store(&recorder->sync_wanted, true);
@@ -377,11 +395,27 @@ bool recorder_sync(struct recorder *recorder, struct error *error)
 	return call(recorder, &(struct job){ .run = run_sync }, error);
 }
 
+bool recorder_set_kernel_wish(struct recorder *recorder, uint64_t channel,
+			      const struct kernel_wish *wish, struct error *error)
+{
+	struct error delay;
+
+	/* What the kernel has recorded so far is judged by the wish that it was recorded under. */
+	if (kernel_feeds_wished(&recorder->recording.kernel, channel))
+		recorder_sync(recorder, &delay);
+	return kernel_feeds_apply(&recorder->recording.kernel, channel, wish, error);
+}
+
+void recorder_dump_kernel_state(struct recorder *recorder)
+{
+	kernel_feeds_dump_state(&recorder->recording.kernel);
+}
+
 static bool run_start(struct recording *recording, struct job *job)
 {
 	(void)job;
 	recording_sync(recording);
-	if (!recording->sources.chunk.path)
+	if (!sources_have_chunk(&recording->sources))
 		rotation_restart(recording);
 	recording_write_metadata(recording);
 	return true;
@@ -393,13 +427,17 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 		return false;
 	gate_open(recorder->gate);
 	gate_ring_doorbell(recorder->gate);
-	return true;
+	if (kernel_feeds_follow_gate(&recorder->recording.kernel, error))
+		return true;
+	recorder_stop(recorder);
+	return false;
 }
 
 void recorder_stop(struct recorder *recorder)
 {
 	if (!gate_close(recorder->gate))
 		return;
+	kernel_feeds_follow_gate(&recorder->recording.kernel, NULL);
 	atomic_store(&recorder->sync_wanted, true);
 	gate_ring_doorbell(recorder->gate);
 }
@@ -409,6 +447,8 @@ static bool run_snapshot(struct recording *recording, struct job *job)
 	struct outlet *outlet = job->outlet;
 
 	sources_refresh(&recording->sources, true);
+	if (recording->kernel.first)
+		recording_flush(recording);
 
 	const bool taken = snapshot_take(&recording->sources, &recording->drain, job->path,
 					 outlet ? &outlet->sink : NULL, job->max_size,
@@ -433,7 +473,7 @@ bool recorder_snapshot(struct recorder *recorder, struct outlet *outlet, const c
 static bool run_rotate(struct recording *recording, struct job *job)
 {
 	if (!recording_is_active(recording) && recording->drain.journal->rotations &&
-	    !recording->sources.chunk.path)
+	    !sources_have_chunk(&recording->sources))
 		return fail(&job->error, "cannot-rotate",
 			    "session %s has been rotated since it was stopped",
 			    recording->sources.origin->session);
@@ -455,7 +495,7 @@ static bool run_finish(struct recording *recording, struct job *job)
 {
 	if (!recording_sync(recording))
 		return fail_memory(&job->error);
-	return !recording->drain.journal->rotations || !recording->sources.chunk.path ||
+	return !recording->drain.journal->rotations || !sources_have_chunk(&recording->sources) ||
 	       rotation_rotate(recording, job->path, &job->error);
 }
 
@@ -464,6 +504,7 @@ bool recorder_finish(struct recorder *recorder, char path[PATH_MAX], struct erro
 	struct job job = { .run = run_finish };
 	const bool succeeded = call(recorder, &job, error);
 
+	kernel_feeds_close(&recorder->recording.kernel);
 	snprintf(path, PATH_MAX, "%s", succeeded ? job.path : "");
 	return succeeded;
 }

@@ -62,7 +62,10 @@ bool recorder_snapshot(struct recorder *recorder, struct outlet *outlet, const c
 /* Without `path`, does not wait for the chunk. */
 bool recorder_rotate(struct recorder *recorder, char *path, struct error *error);
 
-/* Drains, and archives what has come since the last rotation, if any. `path` is empty if not. */
+/*
+ * Drains, and archives what has come since the last rotation, if any. `path` is empty if not.
+ * Even if that fails, the kernel has nothing of the session afterwards.
+ */
 bool recorder_finish(struct recorder *recorder, char path[PATH_MAX], struct error *error);
 
 bool recorder_schedule(struct recorder *recorder, struct rotation_schedule schedule,

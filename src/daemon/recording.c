@@ -73,7 +73,8 @@ static void visit_lane(struct recording *recording, struct source *source, struc
 					   recording->id,
 					   &channel->tally };
 	const bool settle = channel->flush_due || source->schema->ended;
-	const bool eager = channel->poll_due || recording->tap.tails;
+	const bool eager =
+		channel->poll_due || recording->tap.tails || channel->config.flags & CHANNEL_KERNEL;
 	const uint64_t fill = lane_fill(lane);
 
 	channel->peak_fill = LARGER(channel->peak_fill, fill);
@@ -93,6 +94,7 @@ static void visit_all(struct recording *recording, bool thorough)
 
 	sources->starved = recording->drain.starved = false;
 	tap_begin_round(&recording->tap, sources, &recording->drain, recording_drains(recording));
+	tap_hold_back(&recording->tap, kernel_feeds_horizon(&recording->kernel));
 	sources_refresh(sources, thorough);
 	LIST_FOR_EACH(source, sources->first) {
 		set_urgency(recording, thorough || source->schema->ended);
@@ -108,6 +110,17 @@ static void visit_all(struct recording *recording, bool thorough)
 		listener_consumed(recording_session(recording), recording->bytes_announced);
 }
 
+/* Also takes all that the kernel has now, which may be many times what the rings hold. */
+static void visit_to_the_end(struct recording *recording, bool thorough)
+{
+	kernel_feeds_request(&recording->kernel);
+	do {
+		kernel_feeds_pump(&recording->kernel, true);
+		visit_all(recording, thorough);
+		STORE(*recording->drain.heartbeat, os_monotonic_ns());
+	} while (recording->kernel.behind);
+}
+
 uint64_t recording_step(struct recording *recording)
 {
 	struct sources *sources = &recording->sources;
@@ -118,12 +131,17 @@ uint64_t recording_step(struct recording *recording)
 		const struct channel_config *config = &channel->config;
 		const uint64_t flush_us = config->switch_timer_us ?: DEFAULT_FLUSH_INTERVAL / 1000;
 		const bool drains = recording_drains(recording);
+		/* Only what has left the kernel can be recovered after a crash. */
+		const bool flushes = drains || config->flags & CHANNEL_KERNEL;
 
 		channel->flush_due =
-			timer_fires(&channel->next_flush, drains ? flush_us : 0, now, &next);
+			timer_fires(&channel->next_flush, flushes ? flush_us : 0, now, &next);
 		channel->poll_due = timer_fires(&channel->next_poll,
 						drains ? config->read_timer_us : 0, now, &next);
 	}
+	if (recording->tap.tails)
+		kernel_feeds_request(&recording->kernel);
+	kernel_feeds_pump(&recording->kernel, false);
 	visit_all(recording, false);
 
 	const uint64_t next_beacon = beacon_step(recording);
@@ -148,6 +166,8 @@ bool recording_is_behind(const struct recording *recording)
 {
 	if (recording->drain.starved)
 		return false;
+	if (recording->kernel.behind)
+		return true;
 	LIST_FOR_EACH(source, recording_drains(recording) ? recording->sources.first : NULL)
 		LIST_FOR_EACH(lane, source->lanes)
 			if (lane_fill(lane) > threshold(source, lane))
@@ -164,7 +184,7 @@ bool recording_flush(struct recording *recording)
 {
 	FOR_EACH_CHANNEL(channel, recording->sources)
 		channel->flush_due = true;
-	visit_all(recording, false);
+	visit_to_the_end(recording, false);
 	return !is_starved(recording);
 }
 
@@ -177,9 +197,9 @@ bool recording_sync(struct recording *recording)
 		channel->flush_due = true;
 		channel->tally.unsaved_bytes = 0;
 	}
-	visit_all(recording, true);
+	visit_to_the_end(recording, true);
 	if (is_starved(recording))
-		visit_all(recording, true);
+		visit_to_the_end(recording, true);
 	LIST_FOR_EACH(source, recording_drains(recording) ? NULL : sources->first)
 		LIST_FOR_EACH(lane, source->lanes)
 			source->channel->tally.unsaved_bytes += lane_unsaved_bytes(lane);
@@ -201,6 +221,7 @@ void recording_start_chunk(struct recording *recording)
 {
 	struct sources *sources = &recording->sources;
 
+	ctf_folder_forget(&sources->kernel_chunk);
 	ctf_folder_forget(&sources->chunk);
 	LIST_FOR_EACH(schema, sources->schemas)
 		ctf_trace_forget(&schema->output);
@@ -217,27 +238,42 @@ void recording_start_chunk(struct recording *recording)
 		recording_write_metadata(recording);
 }
 
+static void discard_all(struct recording *recording)
+{
+	kernel_feeds_request(&recording->kernel);
+	do {
+		LIST_FOR_EACH(source, recording->sources.first)
+			LIST_FOR_EACH(lane, source->schema->key.kernel ? source->lanes : NULL)
+				drain_discard(&recording->drain, source, lane);
+		kernel_feeds_pump(&recording->kernel, true);
+		STORE(*recording->drain.heartbeat, os_monotonic_ns());
+	} while (recording->kernel.behind);
+	LIST_FOR_EACH(source, recording->sources.first)
+		LIST_FOR_EACH(lane, source->lanes)
+			drain_discard(&recording->drain, source, lane);
+}
+
 bool recording_clear(struct recording *recording, struct error *error)
 {
 	struct sources *sources = &recording->sources;
 
 	/* Tails see what is about to be thrown away. */
 	if (recording->tap.tails)
-		visit_all(recording, true);
+		visit_to_the_end(recording, true);
 
-	const bool had_chunk = sources->chunk.path;
+	const bool had_chunk = sources_have_chunk(sources);
 	if (had_chunk && recording->outlet &&
-	    !outlet_retire_chunk(recording->outlet, &sources->chunk, NULL, error))
+	    !outlet_retire_chunk(recording->outlet, sources, NULL, error))
 		return false;
 	tap_forget_losses(&recording->tap);
 	sources_refresh(sources, true);
-	LIST_FOR_EACH(source, sources->first)
-		LIST_FOR_EACH(lane, source->lanes)
-			drain_discard(&recording->drain, source, lane);
+	discard_all(recording);
 	sources_retire(sources, false);
 	FOR_EACH_CHANNEL(channel, *sources)
 		recording->drain.journal->channels[channel->slot].tally = channel->tally =
 			(struct tally){ 0 };
+	if (sources->kernel_chunk.path)
+		os_remove_tree(AT_FDCWD, sources->kernel_chunk.path);
 	if (sources->chunk.path)
 		os_remove_tree(AT_FDCWD, sources->chunk.path);
 	recording->drain.output_failing = false;
@@ -255,6 +291,6 @@ void recording_resample_clock(struct recording *recording)
 	sources->origin->clock_offset_ns = clock_real_offset();
 	LIST_FOR_EACH(schema, sources->schemas)
 		schema->metadata.revision++;
-	if (sources->chunk.path)
+	if (sources_have_chunk(sources))
 		recording_write_metadata(recording);
 }

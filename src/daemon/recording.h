@@ -1,6 +1,7 @@
 /* What a recorder's thread does with a session's rings. That thread only. */
 #pragma once
 
+#include "daemon/kernel_feeds.h"
 #include "daemon/listener.h"
 #include "daemon/network/beacon.h"
 #include "daemon/network/outlet.h"
@@ -11,6 +12,7 @@
 
 struct recording {
 	struct sources sources;
+	struct kernel_feeds kernel;
 	struct rotation rotation;
 	struct outlet *outlet; /* Null unless the output is its tree. */
 	struct beacon beacon;
@@ -51,7 +53,7 @@ bool recording_is_behind(const struct recording *recording);
 /* False if events had to stay in the rings, for want of memory. */
 bool recording_sync(struct recording *recording);
 
-/* Drains every ring, and no more. False like recording_sync(). */
+/* Drains every ring, with all that the kernel has now, and no more. False like recording_sync(). */
 bool recording_flush(struct recording *recording);
 
 /* Gives each trace its metadata, so that it reads even while it has no event. */

@@ -40,15 +40,38 @@ static void name_chunk(struct recording *recording, const char *staging, char pa
 static bool archive_on_relay(struct recording *recording, char path[PATH_MAX], struct error *error)
 {
 	struct journal *journal = recording->drain.journal;
-	char inside[PATH_MAX + sizeof(CHUNK_FOLDER)];
 
 	/* Counted first: a kill may skip a number, but not use one twice. */
 	snprintf(path, PATH_MAX, ARCHIVE, ctf_date(journal->chunk_began).text,
 		 ctf_date(time(NULL)).text, journal->rotations++);
-	snprintf(inside, sizeof(inside), "%s/" CHUNK_FOLDER, path);
-	if (outlet_retire_chunk(recording->outlet, &recording->sources.chunk, inside, error))
+	if (outlet_retire_chunk(recording->outlet, &recording->sources, path, error))
 		return true;
 	journal->rotations--;
+	return false;
+}
+
+static bool move_in(const struct ctf_folder *folder, const char *staging, const char *name,
+		    struct error *error)
+{
+	char inside[PATH_MAX + NAME_MAX];
+
+	snprintf(inside, sizeof(inside), "%s/%s", staging, name);
+	return !folder->path || !rename(folder->path, inside) ||
+	       fail_errno(error, "cannot move %s to the archives", folder->path);
+}
+
+/* Moves both folders, or neither. */
+static bool gather(const struct sources *sources, const char *staging, struct error *error)
+{
+	char inside[PATH_MAX + NAME_MAX];
+
+	if (!move_in(&sources->kernel_chunk, staging, KERNEL_FOLDER, error))
+		return false;
+	if (move_in(&sources->chunk, staging, CHUNK_FOLDER, error))
+		return true;
+	snprintf(inside, sizeof(inside), "%s/" KERNEL_FOLDER, staging);
+	if (sources->kernel_chunk.path)
+		rename(inside, sources->kernel_chunk.path);
 	return false;
 }
 
@@ -56,15 +79,12 @@ static bool archive(struct recording *recording, char path[PATH_MAX], struct err
 {
 	__attribute__((cleanup(ctf_folder_free))) struct ctf_folder staging;
 	const struct sources *sources = &recording->sources;
-	char inside[PATH_MAX];
 
 	if (!ctf_folder_init(&staging, NULL, STAGING, sources->output, recording->id))
 		return fail_memory(error);
 	if (!ctf_folder_make(&staging, error))
 		return false;
-	snprintf(inside, sizeof(inside), "%s/" CHUNK_FOLDER, staging.path);
-	if (rename(sources->chunk.path, inside)) {
-		fail_errno(error, "cannot move %s to the archives", sources->chunk.path);
+	if (!gather(sources, staging.path, error)) {
 		rmdir(staging.path);
 		return false;
 	}
@@ -75,15 +95,30 @@ static bool archive(struct recording *recording, char path[PATH_MAX], struct err
 void rotation_resume(struct recording *recording)
 {
 	char staging[PATH_MAX], path[PATH_MAX];
+	struct error error;
 
 	recording->rotation.began_ns = os_monotonic_ns();
 	if (!recording->sources.output)
 		return;
 	snprintf(staging, sizeof(staging), STAGING, recording->sources.output, recording->id);
-	if (rmdir(staging) && errno == ENOTEMPTY) {
-		name_chunk(recording, staging, path);
+	if (!rmdir(staging) || errno != ENOTEMPTY)
+		return;
+
+	/* The kill may have come between the chunk's two folders. */
+	const bool gathered = gather(&recording->sources, staging, &error);
+	name_chunk(recording, staging, path);
+	if (gathered)
+		recording_start_chunk(recording);
+	else
 		rotation_restart(recording);
-	}
+}
+
+/* A folder that somebody has removed is made again, and a chunk has at least one. */
+static bool make_folders(struct sources *sources, struct error *error)
+{
+	return (!sources->kernel_chunk.path || ctf_folder_make(&sources->kernel_chunk, error)) &&
+	       ((sources->kernel_chunk.path && !sources->chunk.path) ||
+		ctf_folder_make(&sources->chunk, error));
 }
 
 bool rotation_rotate(struct recording *recording, char path[PATH_MAX], struct error *error)
@@ -94,7 +129,7 @@ bool rotation_rotate(struct recording *recording, char path[PATH_MAX], struct er
 	listener_rotation(session, number, NULL);
 	recording_sync(recording);
 	recording_write_metadata(recording);
-	if (!ctf_folder_make(&recording->sources.chunk, error) ||
+	if (!make_folders(&recording->sources, error) ||
 	    !(recording->outlet ? archive_on_relay : archive)(recording, path, error))
 		return false;
 	recording_start_chunk(recording);

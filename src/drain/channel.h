@@ -24,6 +24,18 @@ struct channel_config {
 	uint64_t tracefile_count;
 };
 
+static inline struct ring_geometry channel_ring_geometry(const struct channel_config *config)
+{
+	struct ring_geometry geometry = config->geometry;
+
+	/* As much as the drain takes at a time, which stays in the processor's cache. */
+	if (config->flags & CHANNEL_STAGED) {
+		geometry.block_size = 64 << 10;
+		geometry.block_count = 4;
+	}
+	return geometry;
+}
+
 /* The first causes are those that writers count. */
 enum loss {
 	LOSS_RING_FULL = RING_LOSS_FULL,
@@ -55,7 +67,8 @@ struct recorded_channel {
 	struct tally tally;
 	uint64_t next_flush, next_poll, next_monitor;
 	bool flush_due, poll_due;
-	uint64_t peak_fill; /* Of any of its rings, in this period of the monitor timer. */
+	uint64_t peak_fill;  /* Of any of its rings, in this period of the monitor timer. */
+	uint64_t round_fill; /* Brought by the current round of its kernel feed. */
 	/* Under the recorder's lock. */
 	struct tally published;
 };

@@ -11,6 +11,15 @@
 _Static_assert(sizeof(struct journal) == 101000,
 	       "ring files that users keep depend on this layout");
 
+struct ring_name kernel_ring_name(uint64_t channel)
+{
+	struct ring_name name;
+
+	snprintf(name.text, sizeof(name.text), PRIVATE_FOLDER "/%.32s",
+		 ring_name_for_user(channel, 0).text);
+	return name;
+}
+
 static int create_file(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

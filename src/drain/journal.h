@@ -21,6 +21,9 @@
 #define PRIVATE_FOLDER "daemon"
 #define JOURNAL_FILE PRIVATE_FOLDER "/journal"
 
+/* A kernel channel's rings, from the session's folder. No application can reach them. */
+struct ring_name kernel_ring_name(uint64_t channel);
+
 enum {
 	JOURNAL_KIND = 0x6f4a7246, /* "FrJo" */
 	/* Those of a session, and some that refused commands made. */
@@ -41,7 +44,8 @@ struct journal {
 	uint64_t time_floor; /* Of all streams: the session's start, or the last live beacon. */
 	uint64_t rotations;
 	int64_t chunk_began;
-	char chunk[PATH_MAX]; /* Empty while the current chunk has no folder. */
+	/* The current chunk's folder of user traces, else its kernel trace, else empty. */
+	char chunk[PATH_MAX];
 	struct clock_samples clock;
 
 	/* The transaction. */

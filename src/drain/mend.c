@@ -18,7 +18,7 @@ static void count_damage(struct source *source, struct lane *lane)
 /* The fault guard has put private pages where the file was cut off, so it is mapped afresh. */
 static bool mend_size(struct source *source, int folder)
 {
-	const uint64_t size = ring_file_size(&source->channel->config.geometry);
+	const uint64_t size = ring_file_size(&source->geometry);
 	struct stat status;
 
 	if (fstatat(folder, source->name.text, &status, AT_SYMLINK_NOFOLLOW) ||
@@ -55,7 +55,7 @@ static bool mend_magic(struct source *source)
 {
 	if (shm_magic_is(source->file->magic, SHM_KIND_RINGS))
 		return false;
-	source->file->geometry = source->channel->config.geometry;
+	source->file->geometry = source->geometry;
 	atomic_thread_fence(memory_order_release);
 	source->file->magic = (struct shm_magic){ SHM_KIND_RINGS, SHM_VERSION };
 	return true;

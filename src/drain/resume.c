@@ -71,6 +71,26 @@ static void find_trace(const char *chunk, struct schema *schema)
 		os_list_directory(parent, try_folder, &search);
 }
 
+/* The journal may be naming the other folder, so this one is known by its metadata. */
+static void find_kernel_trace(struct sources *sources, struct schema *schema)
+{
+	struct search search = { schema, "", KERNEL_FOLDER, strlen(KERNEL_FOLDER) };
+	AUTO_CLOSE int parent = os_open_directory(AT_FDCWD, sources->output);
+
+	snprintf(search.parent, sizeof(search.parent), "%s", sources->output);
+	if (parent >= 0)
+		os_list_directory(parent, try_folder, &search);
+	if (schema->output.folder.path)
+		sources->kernel_chunk.path = strdup(schema->output.folder.path);
+}
+
+static bool names_kernel_trace(const char *chunk)
+{
+	const char *last = strrchr(chunk, '/');
+
+	return last && !strncmp(last + 1, KERNEL_FOLDER, strlen(KERNEL_FOLDER));
+}
+
 void resume_draining(struct sources *sources, struct journal *journal)
 {
 	struct stat status;
@@ -80,9 +100,16 @@ void resume_draining(struct sources *sources, struct journal *journal)
 	else
 		journal_undo(journal, sources->chunk.sink != NULL);
 
-	if (!sources->output || !*journal->chunk || stat(journal->chunk, &status))
+	if (!sources->output || !*journal->chunk)
 		return;
-	sources->chunk.path = strdup(journal->chunk);
-	LIST_FOR_EACH(schema, sources->chunk.path ? sources->schemas : NULL)
-		find_trace(sources->chunk.path, schema);
+	if (!names_kernel_trace(journal->chunk) && !stat(journal->chunk, &status))
+		sources->chunk.path = strdup(journal->chunk);
+	LIST_FOR_EACH(schema, sources->schemas)
+		if (schema->key.kernel)
+			find_kernel_trace(sources, schema);
+		else if (sources->chunk.path)
+			find_trace(sources->chunk.path, schema);
+	if (!sources->chunk.path)
+		snprintf(journal->chunk, sizeof(journal->chunk), "%s",
+			 sources->kernel_chunk.path ?: "");
 }

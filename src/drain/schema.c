@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "drain/clock_map.h"
 
 enum {
 	MAX_STREAM_CLASSES_PER_CHANNEL = 64
@@ -31,15 +32,20 @@ struct schema *schema_new(const struct ctf_origin *origin, const struct schema_k
 			  struct ctf_folder *chunk)
 {
 	AUTO_FREE struct schema *schema = calloc(1, sizeof(*schema));
-	struct ctf_owner owner = { .uid = key->uid, .pid = key->pid, .token = key->token };
+	struct ctf_owner owner = {
+		.uid = key->uid, .pid = key->pid, .token = key->token, .kernel = key->kernel
+	};
 
 	if (!schema)
 		return NULL;
 	schema->key = *key;
 	if (key->token)
 		name_process_folder(schema);
-	else
+	else if (!key->kernel)
 		snprintf(schema->subpath, sizeof(schema->subpath), "uid/%u/64-bit", key->uid);
+	/* Rings may be rescued on another kernel than the one that filled them. */
+	if (key->kernel && !strcmp(origin->boot_id, boot_id().text))
+		uname(&owner.system);
 	memcpy(owner.process_name, key->process_name, sizeof(owner.process_name));
 	ctf_metadata_init(&schema->metadata, origin, owner);
 	if (!ctf_trace_init(&schema->output, &schema->metadata, chunk, schema->subpath))

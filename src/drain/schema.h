@@ -1,6 +1,6 @@
 /*
  * One trace of a session, apart from where it is written: the metadata of the events of one user,
- * or of one process.
+ * of one process, or of the kernel.
  * The recorder's thread only.
  */
 #pragma once
@@ -33,6 +33,7 @@ struct event_class {
 };
 
 struct schema_key {
+	bool kernel;
 	uid_t uid;
 	/* Zeros unless it is one process's. */
 	uint64_t token;

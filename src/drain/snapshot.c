@@ -151,7 +151,7 @@ static bool within_limit(struct inspector *inspector, const struct inspected *ev
 
 struct snapshot {
 	struct drain *drain;
-	struct ctf_folder folder;
+	struct ctf_folder folder, kernel_folder;
 	struct share *shares;
 	size_t share_count;
 	bool limited;
@@ -180,22 +180,41 @@ static void write_share(struct snapshot *snapshot, const struct share *share,
 	snapshot->recorded += recorded;
 }
 
-static void write_schema(struct snapshot *snapshot, struct schema *schema)
+/* With `even_empty`, it gets its metadata all the same. */
+static void write_schema(struct snapshot *snapshot, struct schema *schema, bool even_empty)
 {
 	__attribute__((cleanup(ctf_trace_free))) struct ctf_trace trace;
 	struct error *error = &snapshot->drain->output_error;
 
-	if (!ctf_trace_init(&trace, &schema->metadata, &snapshot->folder, schema->subpath)) {
+	if (!ctf_trace_init(&trace, &schema->metadata,
+			    schema->key.kernel ? &snapshot->kernel_folder : &snapshot->folder,
+			    schema->subpath)) {
 		fail_memory(error);
 		return;
 	}
 	for (size_t i = 0; i < snapshot->share_count; i++)
 		if (snapshot->shares[i].source->schema == schema)
 			write_share(snapshot, &snapshot->shares[i], &trace);
-	/* A snapshot without any event should still read. */
-	if (!schema->next && !snapshot->folder.path)
+	if (even_empty)
 		ctf_trace_sync(&trace, error);
 	ctf_trace_seal(&trace);
+}
+
+/* A snapshot without any event should still read. */
+static void write_schemas(struct snapshot *snapshot, struct schema *schemas)
+{
+	struct schema *kernel = NULL, *last_user = NULL;
+
+	LIST_FOR_EACH(schema, schemas)
+		*(schema->key.kernel ? &kernel : &last_user) = schema;
+	LIST_FOR_EACH(schema, schemas)
+		if (schema != kernel)
+			write_schema(snapshot, schema,
+				     schema == last_user && !snapshot->folder.path);
+	if (kernel)
+		write_schema(snapshot, kernel, !snapshot->limited || !last_user);
+	else
+		ctf_folder_make(&snapshot->folder, &snapshot->drain->output_error);
 }
 
 bool snapshot_take(struct sources *sources, struct drain *drain, const char *path,
@@ -216,11 +235,14 @@ bool snapshot_take(struct sources *sources, struct drain *drain, const char *pat
 			       &snapshot.cut_time)) ||
 	    !ctf_folder_init(&snapshot.folder, NULL, "%s/" CHUNK_FOLDER, path))
 		return fail_memory(error);
+	if (!ctf_folder_init(&snapshot.kernel_folder, NULL, "%s/" KERNEL_FOLDER, path)) {
+		ctf_folder_free(&snapshot.folder);
+		return fail_memory(error);
+	}
 
-	snapshot.folder.sink = sink;
-	LIST_FOR_EACH(schema, sources->schemas)
-		write_schema(&snapshot, schema);
-	ctf_folder_make(&snapshot.folder, &snapshot.drain->output_error);
+	snapshot.folder.sink = snapshot.kernel_folder.sink = sink;
+	write_schemas(&snapshot, sources->schemas);
+	ctf_folder_free(&snapshot.kernel_folder);
 	ctf_folder_free(&snapshot.folder);
 	*recorded = snapshot.recorded;
 	*error = snapshot.drain->output_error;

@@ -34,11 +34,13 @@ static struct lane *add_lane(struct source *source, struct ring ring, uint32_t i
 struct source *source_open(int folder, const char *name, int access,
 			   struct recorded_channel *channel)
 {
-	const struct ring_geometry *geometry = &channel->config.geometry;
 	struct source *source = calloc(1, sizeof(*source));
 
 	if (!source)
 		return NULL;
+
+	const struct ring_geometry *geometry = &source->geometry;
+	source->geometry = channel_ring_geometry(&channel->config);
 	snprintf(source->name.text, sizeof(source->name.text), "%s", name);
 	source->channel = channel;
 	source->access = access;
@@ -55,9 +57,7 @@ struct source *source_open(int folder, const char *name, int access,
 
 static struct ring_geometry spare_geometry(const struct source *source, uint32_t index)
 {
-	const struct channel_config *config = &source->channel->config;
-
-	return ring_spare_geometry(&config->geometry, config->cpus, index);
+	return ring_spare_geometry(&source->geometry, source->channel->config.cpus, index);
 }
 
 void lane_streams_free(struct lane_stream **streams)
@@ -79,7 +79,7 @@ void source_free(struct source *source)
 	for (uint32_t id = 0; id < source->class_capacity; id++)
 		event_class_free(source->classes[id]);
 	free(source->classes);
-	ring_file_unmap(source->file, &source->channel->config.geometry);
+	ring_file_unmap(source->file, &source->geometry);
 	free(source);
 }
 
@@ -154,7 +154,7 @@ static bool make_room_for_class(struct source *source, uint32_t id)
 
 static struct catalogue catalogue_of_source(const struct source *source)
 {
-	return catalogue_of(source->file, &source->channel->config.geometry);
+	return catalogue_of(source->file, &source->geometry);
 }
 
 static void load_class(void *context, uint32_t id)

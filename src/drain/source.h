@@ -43,6 +43,7 @@ struct source {
 	struct recorded_channel *channel;
 	struct schema *schema;
 	int access;
+	struct ring_geometry geometry;
 	struct shm_rings *file;
 	struct lane *lanes;
 	uint8_t spares_known[MAX_SPARE_RINGS / 8];

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/os.h"
+#include "drain/journal.h"
 #include "drain/mend.h"
 #include "shm/process_file.h"
 
@@ -25,7 +26,8 @@ struct scan {
 static struct schema *schema_for(struct sources *sources, const struct source *source)
 {
 	const bool per_process = source->channel->config.flags & CHANNEL_PER_PROCESS;
-	struct schema_key key = { .uid = source->uid };
+	struct schema_key key = { .kernel = source->channel->config.flags & CHANNEL_KERNEL,
+				  .uid = source->uid };
 
 	/* Without a token, the rings are shared by processes that could have none of their own. */
 	key.token = per_process ? source->file->token : 0;
@@ -34,11 +36,12 @@ static struct schema *schema_for(struct sources *sources, const struct source *s
 		memcpy(key.process_name, source->file->process_name, sizeof(key.process_name) - 1);
 	}
 	LIST_FOR_EACH(schema, sources->schemas)
-		if (schema->key.uid == key.uid && schema->key.token == key.token &&
-		    schema->key.pid == key.pid)
+		if (schema->key.kernel == key.kernel && schema->key.uid == key.uid &&
+		    schema->key.token == key.token && schema->key.pid == key.pid)
 			return schema;
 
-	struct schema *schema = schema_new(sources->origin, &key, &sources->chunk);
+	struct schema *schema = schema_new(sources->origin, &key,
+					   key.kernel ? &sources->kernel_chunk : &sources->chunk);
 	if (schema) {
 		schema->keep_descriptions = sources->keep_descriptions;
 		schema->next = TAKE(sources->schemas, schema);
@@ -51,16 +54,10 @@ static void try_later(struct sources *sources)
 	sources->scan_again = sources->starved = true;
 }
 
-static struct source *add_source(const struct scan *scan, uint64_t channel_id, const char *name)
+static struct source *add_source(const struct scan *scan, struct recorded_channel *channel,
+				 const char *name)
 {
 	struct sources *sources = scan->sources;
-	struct recorded_channel *channel = sources->channels;
-
-	while (channel && channel->config.id != channel_id)
-		channel = channel->next;
-	if (!channel)
-		return NULL;
-
 	struct source *source =
 		source_open(scan->folder, name, sources->read_only ? O_RDONLY : O_RDWR, channel);
 	if (!source) {
@@ -92,10 +89,41 @@ static void remove_if_abandoned(int folder, const char *name)
 		unlinkat(folder, name, 0);
 }
 
+static struct source *find_source(const struct sources *sources, const char *name)
+{
+	struct source *source = sources->first;
+
+	while (source && strcmp(source->name.text, name) != 0)
+		source = source->next;
+	return source;
+}
+
+/* Applications can put any file in the folder, but none that passes for the kernel's. */
+static struct source *add_user_source(const struct scan *scan, uint64_t id, const char *name)
+{
+	for (struct recorded_channel *channel = scan->sources->channels; channel;
+	     channel = channel->next)
+		if (channel->config.id == id && !(channel->config.flags & CHANNEL_KERNEL))
+			return add_source(scan, channel, name);
+	return NULL;
+}
+
+static void add_kernel_sources(const struct scan *scan)
+{
+	for (struct recorded_channel *channel = scan->sources->channels; channel;
+	     channel = channel->next) {
+		if (!(channel->config.flags & CHANNEL_KERNEL))
+			continue;
+
+		const struct ring_name name = kernel_ring_name(channel->config.id);
+		if (!find_source(scan->sources, name.text))
+			add_source(scan, channel, name.text);
+	}
+}
+
 static bool visit(void *context, const char *name)
 {
 	const struct scan *scan = context;
-	struct source *source = scan->sources->first;
 	struct ring_name set;
 	uint64_t channel;
 	int spare;
@@ -104,10 +132,9 @@ static bool visit(void *context, const char *name)
 		remove_if_abandoned(scan->folder, name);
 	if (!ring_name_parse(name, &channel, &set, &spare))
 		return true;
-	while (source && strcmp(source->name.text, set.text) != 0)
-		source = source->next;
-	if (!source)
-		source = add_source(scan, channel, set.text);
+
+	struct source *source =
+		find_source(scan->sources, set.text) ?: add_user_source(scan, channel, set.text);
 	if (source && spare >= 0 && !source_add_spare(source, scan->folder, name, (uint32_t)spare))
 		scan->sources->scan_again = true;
 	return true;
@@ -134,8 +161,11 @@ static bool folder_has_changed(struct sources *sources)
 static void scan_folder(struct sources *sources)
 {
 	AUTO_CLOSE int folder = os_open_path(sources->folder);
+	struct scan scan = { sources, folder };
 
-	if (folder < 0 || !os_list_directory(folder, visit, &(struct scan){ sources, folder }))
+	if (folder >= 0)
+		add_kernel_sources(&scan);
+	if (folder < 0 || !os_list_directory(folder, visit, &scan))
 		sources->scan_again = true;
 }
 
@@ -281,6 +311,7 @@ void sources_free(struct sources *sources)
 	for (struct recorded_channel *channel = sources->channels; channel;)
 		free(TAKE(channel, channel->next));
 	ctf_folder_free(&sources->chunk);
+	ctf_folder_free(&sources->kernel_chunk);
 	free(sources->folder);
 	free(sources->processes);
 	free(sources->output);

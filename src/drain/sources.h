@@ -9,8 +9,9 @@
 #include "drain/credentials.h"
 #include "drain/source.h"
 
-/* Holds all traces of one chunk or snapshot. */
+/* A chunk or snapshot has a folder with all its user traces, and one that is its kernel trace. */
 #define CHUNK_FOLDER "ust"
+#define KERNEL_FOLDER "kernel"
 
 struct sources {
 	char *folder;
@@ -21,7 +22,7 @@ struct sources {
 	bool keep_descriptions;
 	bool read_only; /* With no daemon: nothing in the folder is changed. */
 	struct ctf_origin *origin;
-	struct ctf_folder chunk;
+	struct ctf_folder chunk, kernel_chunk;
 	struct recorded_channel *_Atomic channels;
 	struct schema *schemas;
 	struct source *first;
@@ -32,6 +33,11 @@ struct sources {
 	uint64_t next_roll_call;
 	uint64_t deaths;
 };
+
+static inline bool sources_have_chunk(const struct sources *sources)
+{
+	return sources->chunk.path || sources->kernel_chunk.path;
+}
 
 /*
  * Finds new rings, frees spare rings that the dead hold, and marks the schemas of processes that

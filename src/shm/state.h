@@ -64,6 +64,10 @@ enum channel_flag {
 	CHANNEL_URGENT = 4,
 	/* The daemon fills it from the kernel. Applications are never told of it. */
 	CHANNEL_KERNEL = 8,
+	/* The kernel's buffers have the channel's size, and the rings only pass events on. */
+	CHANNEL_STAGED = 16,
+	/* The kernel stamps with the cycle counter. */
+	CHANNEL_TICKS = 32,
 };
 
 #define BLOCK_FOR_EVER UINT64_MAX

@@ -210,16 +210,47 @@ void outlet_review_journal(struct outlet *outlet)
 	os_remove_tree(AT_FDCWD, outlet->tree);
 }
 
-bool outlet_retire_chunk(struct outlet *outlet, struct ctf_folder *chunk, const char *target,
+static bool move(struct outlet *outlet, const char *path, const char *target, struct error *error)
+{
+	return append(outlet,
+		      &(struct change){ target ? CHANGE_MOVE : CHANGE_REMOVE, 0, path, target,
+					target ? strlen(target) : 0 },
+		      true, error);
+}
+
+static bool retire_folder(struct outlet *outlet, const struct ctf_folder *folder,
+			  const char *parent, const char *name, struct error *error)
+{
+	char target[PATH_MAX + NAME_MAX];
+
+	if (!folder->path)
+		return true;
+	snprintf(target, sizeof(target), "%s/%s", parent ?: "", name);
+	if (!move(outlet, relative(outlet, folder->path), parent ? target : NULL, error))
+		return false;
+	/* The spool's bound must not part the changes that belong together. */
+	outlet->urgency = URGENCY_FINAL;
+	return true;
+}
+
+bool outlet_retire_chunk(struct outlet *outlet, struct sources *sources, const char *target,
 			 struct error *error)
 {
-	const struct change change = { target ? CHANGE_MOVE : CHANGE_REMOVE, 0,
-				       relative(outlet, chunk->path), target,
-				       target ? strlen(target) : 0 };
-	const bool appended = append(outlet, &change, true, error);
+	/* Two folders are put together first, so that they appear at once. */
+	const bool staged = target && sources->chunk.path && sources->kernel_chunk.path;
+	const char *parent = staged ? "unfinished-chunk" : target;
+	const enum urgency urgency = outlet->urgency;
+	const bool appended =
+		retire_folder(outlet, &sources->kernel_chunk, parent, KERNEL_FOLDER, error) &&
+		retire_folder(outlet, &sources->chunk, parent, CHUNK_FOLDER, error) &&
+		(!staged || move(outlet, parent, target, error));
 
-	if (appended)
-		ctf_folder_forget(chunk);
+	outlet->urgency = urgency;
+	/* Only one of these empties the journal's note. */
+	if (appended) {
+		ctf_folder_forget(&sources->kernel_chunk);
+		ctf_folder_forget(&sources->chunk);
+	}
 	commit(&outlet->sink);
 	if (appended)
 		os_remove_tree(AT_FDCWD, outlet->tree);

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "ctf/folder.h"
 #include "daemon/network/destination.h"
 #include "drain/journal.h"
+#include "drain/sources.h"
 
 /* What may go past the spool's bound. */
 enum urgency {
@@ -51,10 +51,10 @@ void outlet_free(struct outlet *outlet);
 void outlet_review_journal(struct outlet *outlet);
 
 /*
- * Moves the chunk to `target`, which is relative, or with none removes it. A kill leaves either the
- * chunk as it was, or the change made and the chunk forgotten.
+ * Moves the chunk's folders into `target`, which is relative, or with none removes it. A kill
+ * leaves either the chunk as it was, or the change made and the chunk forgotten.
  */
-bool outlet_retire_chunk(struct outlet *outlet, struct ctf_folder *chunk, const char *target,
+bool outlet_retire_chunk(struct outlet *outlet, struct sources *sources, const char *target,
 			 struct error *error);
 
 bool outlet_beacon(struct outlet *outlet, uint64_t time);

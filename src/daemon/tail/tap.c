@@ -212,6 +212,12 @@ void tap_begin_round(struct tap *tap, struct sources *sources, struct drain *dra
 							       : os_monotonic_ns() - COMMIT_DELAY;
 }
 
+void tap_hold_back(struct tap *tap, uint64_t time)
+{
+	if (time != UINT64_MAX)
+		tap->horizon = SMALLER(tap->horizon, LARGER(time, COMMIT_DELAY) - COMMIT_DELAY);
+}
+
 /* These need no room: there is at most one for each frame that had room. */
 static void add_small_frame(struct tail *tail, enum tail_frame_kind kind, const void *value,
 			    size_t size)
@@ -237,7 +243,7 @@ void tap_end_round(struct tap *tap, struct sources *sources)
 	const struct tail_loss total = total_loss(tap, sources);
 	LIST_FOR_EACH(tail, tap->tails) {
 		if (tail->latest > tail->marked) {
-			tail->marked = SMALLER(tap->horizon, tail->latest);
+			tail->marked = LARGER(tail->marked, SMALLER(tap->horizon, tail->latest));
 			add_small_frame(tail, TAIL_MARK, &tail->marked, sizeof(tail->marked));
 		}
 		LIST_FOR_EACH(schema, sources->schemas) {

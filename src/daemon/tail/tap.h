@@ -44,6 +44,10 @@ struct inspector *tap_inspector(struct tap *tap, struct source *source, struct l
 void tap_read_lane(struct tap *tap, struct source *source, struct lane *lane);
 
 /* Before the rings of ended processes are removed. */
+
+/* Events from that time on may be yet to come in later rounds. UINT64_MAX says nothing. */
+void tap_hold_back(struct tap *tap, uint64_t time);
+
 void tap_end_round(struct tap *tap, struct sources *sources);
 
 /* When an active session's next round is due, or UINT64_MAX. */
