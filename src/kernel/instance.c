@@ -276,25 +276,18 @@ bool kernel_instance_has_syscall_buffers(const struct kernel_instance *instance)
 bool kernel_instance_set_syscall_buffers(struct kernel_instance *instance, uint32_t size,
 					 struct error *error)
 {
-	char text[24];
-
 	if (!kernel_instance_has_syscall_buffers(instance))
 		return !size ||
 		       fail(error, "unsupported",
 			    "this kernel cannot record the data buffers of system calls: its "
 			    "tracefs has no " SYSCALL_BUFFERS);
-	const uint64_t before = kernel_file_number(instance->directory, SYSCALL_BUFFERS);
-
-	snprintf(text, sizeof(text), "%" PRIu32, size);
-	if (!kernel_instance_write(instance, SYSCALL_BUFFERS, text, error))
+	/* The kernel lowers this to its own limit. */
+	if (!kernel_instance_write(instance, SYSCALL_BUFFERS, "4096", error))
 		return false;
-	/* The kernel lowers it without a word. */
 	const uint64_t granted = kernel_file_number(instance->directory, SYSCALL_BUFFERS);
 
-	if (granted == size)
+	if (size <= granted)
 		return true;
-	snprintf(text, sizeof(text), "%" PRIu64, before);
-	kernel_file_write(instance->directory, SYSCALL_BUFFERS, O_TRUNC, text);
 	return fail(error, "unsupported",
 		    "this kernel records at most %" PRIu64 " bytes of a system call's buffer, not "
 		    "%" PRIu32 ": lower --syscall-buffers",

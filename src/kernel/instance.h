@@ -60,7 +60,10 @@ bool kernel_instance_add_tasks(struct kernel_instance *instance, const uint32_t 
 /* Whether system-call events can carry user memory: paths, and data buffers. */
 bool kernel_instance_has_syscall_buffers(const struct kernel_instance *instance);
 
-/* The most bytes of a data buffer in an event; zero at first. */
+/*
+ * Makes sure that events carry at least `size` bytes of a data buffer. The kernel has one limit for
+ * paths and data, so it is always at its highest, and the reader must drop what was not asked for.
+ */
 bool kernel_instance_set_syscall_buffers(struct kernel_instance *instance, uint32_t size,
 					 struct error *error);
 

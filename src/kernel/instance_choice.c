@@ -144,7 +144,9 @@ static int compare_tids(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static bool only_adds(const struct kernel_instance *instance, const uint32_t *tids, size_t count)
+/* Whether `tids` holds all of the kernel's list, of which `listed` is then the length. */
+static bool only_adds(const struct kernel_instance *instance, const uint32_t *tids, size_t count,
+		      size_t *listed)
 {
 	AUTO_BUFFER struct buffer present = { 0 };
 	AUTO_FREE uint32_t *sorted = calloc(count + 1, sizeof(*sorted));
@@ -160,6 +162,7 @@ static bool only_adds(const struct kernel_instance *instance, const uint32_t *ti
 			return true;
 		if (tid != NO_TASK && !bsearch(&tid, sorted, count, sizeof(*sorted), compare_tids))
 			return false;
+		*listed += tid != NO_TASK;
 	}
 }
 
@@ -171,8 +174,12 @@ bool kernel_instance_set_tasks(struct kernel_instance *instance, const uint32_t 
 		return false;
 	if (!tids)
 		return kernel_instance_write(instance, "set_event_pid", "", error);
-	return append_tasks(instance, tids, count,
-			    only_adds(instance, tids, count) ? O_APPEND : O_TRUNC, error);
+	size_t listed = 0;
+
+	if (!only_adds(instance, tids, count, &listed))
+		return append_tasks(instance, tids, count, O_TRUNC, error);
+	/* Each write waits for every CPU, which takes tens of milliseconds. */
+	return (listed && listed == count) || append_tasks(instance, tids, count, O_APPEND, error);
 }
 
 bool kernel_instance_add_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
