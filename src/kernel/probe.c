@@ -95,7 +95,7 @@ static bool fail_with_reason(const struct kernel_probe_event *event, const char 
 			error, "permission",
 			"the kernel refuses a probe at %s: %s (a locked-down kernel allows none)",
 			place, reason);
-	return fail(error, "invalid", "the kernel refuses a probe at %s: %s", place, reason);
+	return fail(error, "usage", "the kernel refuses a probe at %s: %s", place, reason);
 }
 
 static bool is_defined(const struct kernel_probe_event *event)
@@ -131,11 +131,10 @@ static bool check_name(const char *name, struct error *error)
 	const size_t limit = KERNEL_PROBE_NAME_SIZE - sizeof("_return");
 
 	if (!name || !*name || strlen(name) > limit)
-		return fail(error, "invalid", "a probe needs an event name of 1 to %zu bytes",
-			    limit);
+		return fail(error, "usage", "a probe needs an event name of 1 to %zu bytes", limit);
 	for (; *name; name++)
 		if (*name == '*' || iscntrl((unsigned char)*name))
-			return fail(error, "invalid",
+			return fail(error, "usage",
 				    "a probe's event name has no '*' and no control characters");
 	return true;
 }
@@ -143,7 +142,7 @@ static bool check_name(const char *name, struct error *error)
 static bool check_words(const struct kernel_rule *rule, struct error *error)
 {
 	return check_name(rule->pattern, error) &&
-	       (rule->location || fail(error, "invalid", "a probe needs a location"));
+	       (rule->location || fail(error, "usage", "a probe needs a location"));
 }
 
 static bool find_places(const struct kernel_rule *rule, struct kernel_places *places,

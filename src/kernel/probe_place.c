@@ -63,20 +63,19 @@ bool kernel_places_in_kernel(const char *location, bool function, struct kernel_
 
 	if (parse_number(location, &number)) {
 		if (!(number >> 63))
-			return fail(error, "invalid", "%s is not an address in the kernel",
-				    location);
+			return fail(error, "usage", "%s is not an address in the kernel", location);
 		buffer_printf(&places->words, "0x%" PRIx64 "\n", number);
 	} else {
 		number = 0;
 		if (!length || length > MAX_SYMBOL || isdigit((unsigned char)location[0]) ||
 		    (*rest && (*rest != '+' || !parse_number(rest + 1, &number))) ||
 		    number > INT32_MAX)
-			return fail(error, "invalid",
+			return fail(error, "usage",
 				    "a place in the kernel is SYMBOL, SYMBOL+OFFSET or ADDRESS, "
 				    "not '%.200s'",
 				    location);
 		if (function && number)
-			return fail(error, "invalid",
+			return fail(error, "usage",
 				    "%s is not the start of a function: use --probe for an offset",
 				    location);
 		if (!kernel_may_have(location, length))
@@ -118,16 +117,16 @@ static bool add_place(struct search *search, uint64_t address, uint64_t semaphor
 	uint64_t offset, counter = 0;
 
 	if (!file_offset(search->elf, address, PF_X, &offset))
-		return fail(error, "invalid", "%s is not in the loaded code of %s", search->name,
+		return fail(error, "usage", "%s is not in the loaded code of %s", search->name,
 			    search->path);
 	if (semaphore && !file_offset(search->elf, semaphore, PF_W, &counter))
-		return fail(error, "invalid", "the semaphore of %s is not in the data of %s",
+		return fail(error, "usage", "the semaphore of %s is not in the data of %s",
 			    search->name, search->path);
 	for (unsigned i = 0; i < places->count; i++)
 		if (search->offsets[i] == offset)
 			return true;
 	if (places->count == KERNEL_PROBE_MAX_PLACES)
-		return fail(error, "invalid", "%s is in more than %d places of %s", search->name,
+		return fail(error, "usage", "%s is in more than %d places of %s", search->name,
 			    KERNEL_PROBE_MAX_PLACES, search->path);
 	search->offsets[places->count++] = offset;
 	buffer_printf(&places->words, "%s:0x%" PRIx64, search->spelling, offset);
@@ -152,7 +151,7 @@ static bool search_symbols(struct search *search, Elf_Data *data, size_t strings
 		    (name[length] && name[length] != '@'))
 			continue;
 		if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
-			return fail(error, "invalid",
+			return fail(error, "usage",
 				    "%s in %s is an indirect function, whose code is chosen when a "
 				    "program starts: name the variant to probe",
 				    search->name, search->path);
@@ -236,7 +235,7 @@ static bool search_file(struct search *search, struct error *error)
 	GElf_Shdr header;
 
 	if (!search->elf || elf_kind(search->elf) != ELF_K_ELF)
-		return fail(error, "invalid", "%s is not an ELF program or library", search->path);
+		return fail(error, "usage", "%s is not an ELF program or library", search->path);
 	while ((section = elf_nextscn(search->elf, section)) && gelf_getshdr(section, &header)) {
 		const bool wanted = search->provider ? header.sh_type == SHT_NOTE
 						     : header.sh_type == SHT_SYMTAB ||
@@ -281,12 +280,12 @@ bool kernel_places_in_file(const char *location, struct kernel_places *places, s
 	search.name = take_last_part(path);
 	search.provider = sdt ? take_last_part(path) : NULL;
 	if (!search.name || (sdt && !search.provider))
-		return fail(error, "invalid",
+		return fail(error, "usage",
 			    "a place in a program is [elf:]PATH:SYMBOL or sdt:PATH:PROVIDER:NAME, "
 			    "not '%.200s'",
 			    location);
 	if (path[0] != '/')
-		return fail(error, "invalid", "the path of a probe must be absolute, unlike '%s'",
+		return fail(error, "usage", "the path of a probe must be absolute, unlike '%s'",
 			    path);
 	if (!realpath(path, spelling) ||
 	    (places->file = os_open_regular(AT_FDCWD, spelling, O_RDONLY)) < 0)
