@@ -12,7 +12,7 @@
 
 #define MAX_TABLE_SIZE (256 * MIB)
 
-static bool locate(const char *command, char path[PATH_MAX])
+bool executable_locate(const char *command, char path[PATH_MAX])
 {
 	const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
 	struct stat status;
@@ -129,7 +129,7 @@ struct executable executable_inspect(const char *command)
 	struct stat status;
 	ElfW(Ehdr) header;
 
-	if (!locate(command, path) || stat(path, &status) || !S_ISREG(status.st_mode))
+	if (!executable_locate(command, path) || stat(path, &status) || !S_ISREG(status.st_mode))
 		return executable;
 	executable.changes_privileges =
 		(status.st_mode & S_ISUID && status.st_uid != getuid()) ||

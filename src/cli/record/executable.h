@@ -1,6 +1,7 @@
 /* What the file of a command says about whether libraries can be preloaded into it. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 
 struct executable {
@@ -15,5 +16,6 @@ struct executable {
 	bool pins_lttng; /* By an RPATH, which comes before LD_LIBRARY_PATH. */
 };
 
-/* Searches PATH as execvp does. */
+/* Both search PATH as execvp does. */
+bool executable_locate(const char *command, char path[PATH_MAX]);
 struct executable executable_inspect(const char *command);

@@ -10,8 +10,8 @@
 #include "base/util.h"
 #include "cli/paths.h"
 
-/* Where the daemon puts a user-space trace, under the output directory. */
-#define TRACE_FOLDER "ust"
+/* Where the daemon puts its traces, under the output directory. */
+static const char *const trace_folders[] = { "ust", "kernel" };
 
 /* Removes the last `count` components of `path`, as far as they are empty. */
 static void remove_empty(char *path, size_t count)
@@ -41,8 +41,10 @@ static bool make_path(struct folder *folder, struct error *error)
 	}
 
 	AUTO_CLOSE int fd = open(folder->path, O_PATH | O_CLOEXEC);
-	folder->held_trace =
-		!faccessat(fd, TRACE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) || errno != ENOENT;
+	folder->held_traces = 0;
+	for (size_t i = 0; i < COUNT_OF(trace_folders); i++)
+		if (!faccessat(fd, trace_folders[i], F_OK, AT_SYMLINK_NOFOLLOW) || errno != ENOENT)
+			folder->held_traces |= 1U << i;
 	return true;
 }
 
@@ -77,7 +79,8 @@ void folder_undo(const struct folder *folder)
 	AUTO_CLOSE int fd = open(folder->path, O_PATH | O_CLOEXEC);
 	struct folder rest = *folder;
 
-	if (fd >= 0 && !folder->held_trace)
-		os_remove_tree(fd, TRACE_FOLDER);
+	for (size_t i = 0; fd >= 0 && i < COUNT_OF(trace_folders); i++)
+		if (!(folder->held_traces & 1U << i))
+			os_remove_tree(fd, trace_folders[i]);
 	remove_empty(rest.path, rest.made);
 }

@@ -10,7 +10,7 @@ struct folder {
 	char path[PATH_MAX];
 	/* How many of the last components of the path did not exist before. */
 	size_t made;
-	bool held_trace;
+	unsigned held_traces; /* A bit for each kind of trace that was there before. */
 };
 
 /* Makes `chosen` or, if that is null, a new folder that is named after `command`. */

@@ -20,6 +20,8 @@ enum {
 	OUTPUT,
 	EVENTS,
 	FILTER,
+	KERNEL,
+	SYSTEM_WIDE,
 	FUNCTIONS,
 	MALLOC,
 	LOCKS,
@@ -35,6 +37,8 @@ static const struct parameter parameters[] = {
 		     .help = "The events to record; may be repeated (default: all)" },
 	[FILTER] = { "filter", 'f', KIND_TEXT, "EXPRESSION",
 		     .help = "Record only the events for which this is true" },
+	[KERNEL] = { "kernel", 'k', .help = "Record its scheduling and system calls too" },
+	[SYSTEM_WIDE] = { "system-wide", .help = "With --kernel, record those of every process" },
 	[FUNCTIONS] = { "functions",
 			.help = "Record the calls of code built with -finstrument-functions" },
 	[MALLOC] = { "malloc", .help = "Record allocations and frees" },
@@ -56,18 +60,34 @@ static unsigned chosen_helpers(const struct call *call)
 	       (call->values[LOCKS] ? HELPER_BIT(HELPER_LOCKS) : 0);
 }
 
-static bool start_session(struct call *call, const char *output, struct error *error)
+static struct session_plan plan_session(const struct call *call, const char *output)
 {
-	const struct session_plan plan = {
+	return (struct session_plan){
 		.output = output,
 		.patterns = call->values[EVENTS],
 		.filter = call->values[FILTER],
 		.subbuf_size = call->values[SUBBUF_SIZE],
 		.num_subbuf = call->values[NUM_SUBBUF],
 		.helpers = chosen_helpers(call),
+		.kernel = call->values[KERNEL],
+		.system_wide = call->values[SYSTEM_WIDE],
 	};
+}
 
-	return session_start(call, &plan, error);
+struct start {
+	struct call *call;
+	struct session_plan plan;
+};
+
+static bool start_session(void *context, pid_t command, struct error *error)
+{
+	const struct start *start = context;
+
+	if (!session_start(start->call, &start->plan, command, error))
+		return false;
+	call_warn(start->call);
+	control_disconnect(&start->call->control);
+	return true;
 }
 
 static bool add_ending(json_t *result, int status, int signal_number, struct error *error)
@@ -86,16 +106,18 @@ static bool add_ending(json_t *result, int status, int signal_number, struct err
 static json_t *record(struct call *call, struct private_daemon *daemon, const char *output,
 		      bool *ran, struct error *error)
 {
+	struct start start = { call, plan_session(call, output) };
+	const struct supervise_gate gate = { start_session, &start };
 	int signal_number = 0;
 
 	if (!private_daemon_start(daemon, &call->control, error) ||
-	    !start_session(call, output, error) || !helpers_replace_lttng(call->rest, error) ||
+	    !session_create(call, &start.plan, error) ||
+	    !helpers_replace_lttng(call->rest, error) ||
 	    !helpers_preload(chosen_helpers(call), error))
 		return NULL;
-	call_warn(call);
-	control_disconnect(&call->control);
 
-	*ran = supervise_run(call->rest, daemon->rundir, &call->status, &signal_number, error);
+	*ran = supervise_run(call->rest, daemon->rundir, &gate, &call->status, &signal_number,
+			     error);
 	if (!*ran || !private_daemon_reconnect(daemon, &call->control, error))
 		return NULL;
 
@@ -114,6 +136,8 @@ static bool run(struct call *call, struct error *error)
 	if (call->no_sessiond)
 		return fail(error, "usage",
 			    "'record' starts its own daemon; leave out --no-sessiond");
+	if (call->values[SYSTEM_WIDE] && !call->values[KERNEL])
+		return fail(error, "usage", "--system-wide widens kernel tracing; add --kernel");
 	supervise_hold_signals();
 	if (platform_check(error) &&
 	    folder_make(&folder, option_text(call, OUTPUT), call->rest[0], error)) {

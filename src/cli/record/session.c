@@ -17,6 +17,29 @@
 #define SYMBOL_PATTERNS "lttng_ust_statedump:*", "lttng_ust_lib:*"
 #define DL_PATTERN "lttng_ust_dl:*"
 
+/* The kernel's memory cannot be swapped, so a machine with many CPUs gets smaller rings. */
+#define KERNEL_NUM_SUBBUF 8
+#define KERNEL_TOTAL_SIZE (512 * MIB)
+#define KERNEL_SMALLEST_SUBBUF_SIZE (256 * KIB)
+
+static const struct kernel_choice {
+	const char *type, *pattern;
+	bool system_wide; /* It says nothing of one command. */
+} kernel_choices[] = {
+	{ "syscall", "*", false },
+	{ "tracepoint", "sched_switch", false },
+	{ "tracepoint", "sched_waking", false },
+	{ "tracepoint", "sched_wakeup", false },
+	{ "tracepoint", "sched_wakeup_new", false },
+	{ "tracepoint", "sched_migrate_task", false },
+	{ "tracepoint", "sched_process_*", false },
+	{ "tracepoint", "lttng_statedump_start", false },
+	{ "tracepoint", "lttng_statedump_process_state", false },
+	{ "tracepoint", "lttng_statedump_file_descriptor", false },
+	{ "tracepoint", "lttng_statedump_end", false },
+	{ "tracepoint", "lttng_statedump_*", true },
+};
+
 static json_int_t number_or(const json_t *value, json_int_t otherwise)
 {
 	return value ? json_integer_value(value) : otherwise;
@@ -100,7 +123,43 @@ static bool add_rules(struct call *call, const struct session_plan *plan, struct
 	return true;
 }
 
-bool session_start(struct call *call, const struct session_plan *plan, struct error *error)
+static json_int_t kernel_subbuf_size(void)
+{
+	const uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_CONF);
+	uint64_t size = DEFAULT_SUBBUF_SIZE;
+
+	while (size > KERNEL_SMALLEST_SUBBUF_SIZE &&
+	       size * KERNEL_NUM_SUBBUF * cpus > KERNEL_TOTAL_SIZE)
+		size /= 2;
+	return (json_int_t)size;
+}
+
+static bool add_kernel(struct call *call, const struct session_plan *plan, struct error *error)
+{
+	if (!succeeded(call_ask(call, error, "enable-channel", "{ss ss sb sI sI sb}", "domain",
+				"kernel", "channel", MAIN_CHANNEL, "overwrite", false,
+				"subbuf_size", number_or(plan->subbuf_size, kernel_subbuf_size()),
+				"num_subbuf", number_or(plan->num_subbuf, KERNEL_NUM_SUBBUF),
+				"shrink", !plan->subbuf_size && !plan->num_subbuf)))
+		return false;
+
+	/* A name would double the size of a small event, and scheduling events have it. */
+	if (!succeeded(call_ask(call, error, "add-context", "{ss s[ss]}", "domain", "kernel",
+				"contexts", "pid", "tid")))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(kernel_choices); i++) {
+		const struct kernel_choice *choice = &kernel_choices[i];
+
+		if ((plan->system_wide || !choice->system_wide) &&
+		    !succeeded(call_ask(call, error, "enable-event", "{ss ss ss ss}", "domain",
+					"kernel", "channel", MAIN_CHANNEL, "type", choice->type,
+					"pattern", choice->pattern)))
+			return false;
+	}
+	return true;
+}
+
+bool session_create(struct call *call, const struct session_plan *plan, struct error *error)
 {
 	return succeeded(call_ask(call, error, "create", "{ss so sb}", "session", SESSION, "output",
 				  json_string_nocheck(plan->output), "snapshot", false)) &&
@@ -110,7 +169,17 @@ bool session_start(struct call *call, const struct session_plan *plan, struct er
 			   !plan->subbuf_size && !plan->num_subbuf, error) &&
 	       succeeded(call_ask(call, error, "add-context", "{s[ssss*]}", "contexts", "vpid",
 				  "vtid", "procname", plan->helpers ? "ip" : NULL)) &&
-	       add_rules(call, plan, error) && succeeded(call_ask(call, error, "start", "{}"));
+	       add_rules(call, plan, error) && (!plan->kernel || add_kernel(call, plan, error));
+}
+
+bool session_start(struct call *call, const struct session_plan *plan, pid_t command,
+		   struct error *error)
+{
+	if (plan->kernel && !plan->system_wide &&
+	    !succeeded(call_ask(call, error, "track", "{ss ss s[i] sb}", "domain", "kernel",
+				"attribute", "pid", "values", command, "children", true)))
+		return false;
+	return succeeded(call_ask(call, error, "start", "{}"));
 }
 
 json_t *session_destroy(struct call *call, struct error *error)
@@ -124,7 +193,8 @@ bool session_is_empty(const json_t *summary)
 	size_t i;
 
 	json_array_foreach(json_object_get(summary, "channels"), i, channel)
-		if (!strcmp(member_text(channel, "name"), MAIN_CHANNEL))
+		if (!strcmp(member_text(channel, "name"), MAIN_CHANNEL) &&
+		    strcmp(member_text(channel, "domain"), "kernel") != 0)
 			return !member_number(channel, "recorded") &&
 			       !member_number(channel, "lost");
 	return true;

@@ -10,10 +10,12 @@
 #include "base/rundir.h"
 #include "base/util.h"
 #include "cli/process.h"
+#include "cli/record/held.h"
 
 static const int passed_on[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 
 static sigset_t inherited_mask, awaited;
+static struct sigaction inherited_sigchld;
 
 /*
  * A signal does not say whether it was sent to a process or to its group, and the command must not
@@ -27,6 +29,7 @@ struct witness {
 
 void supervise_hold_signals(void)
 {
+	sigaction(SIGCHLD, NULL, &inherited_sigchld);
 	sigemptyset(&awaited);
 	for (size_t i = 0; i < COUNT_OF(passed_on); i++)
 		sigaddset(&awaited, passed_on[i]);
@@ -142,11 +145,23 @@ static int interruption(void)
 static bool prepare(const void *recordings)
 {
 	return !setenv(RUNDIR_RECORD_VARIABLE, recordings, true) &&
+	       !sigaction(SIGCHLD, &inherited_sigchld, NULL) &&
 	       !sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
-bool supervise_run(char **words, const char *rundir, int *status, int *signal_number,
-		   struct error *error)
+static bool is_interrupted(const char *command, int *status, struct error *error)
+{
+	const int number = interruption();
+
+	if (!number)
+		return false;
+	*status = 128 + number;
+	fail(error, "system", "SIG%s came before '%s' was run", sigabbrev_np(number), command);
+	return true;
+}
+
+bool supervise_run(char **words, const char *rundir, const struct supervise_gate *gate, int *status,
+		   int *signal_number, struct error *error)
 {
 	const char *enclosing = getenv(RUNDIR_RECORD_VARIABLE);
 	AUTO_BUFFER struct buffer recordings = { 0 };
@@ -157,15 +172,18 @@ bool supervise_run(char **words, const char *rundir, int *status, int *signal_nu
 	if (recordings.failed)
 		return fail_memory(error);
 
-	const int number = interruption();
-	if (number) {
-		*status = 128 + number;
-		return fail(error, "system", "SIG%s came before '%s' was run", sigabbrev_np(number),
-			    words[0]);
+	struct held_command command;
+	if (!held_start(&command, words, prepare, recordings.data, error)) {
+		*status = process_failure_status(errno);
+		return false;
+	}
+	if (!gate->open(gate->context, command.pid, error) ||
+	    is_interrupted(words[0], status, error)) {
+		held_cancel(&command);
+		return false;
 	}
 
-	const pid_t command = process_spawn(words, prepare, recordings.data, error);
-	*status = command < 0 ? process_failure_status(errno)
-			      : wait_for(command, words, signal_number);
-	return command > 0;
+	const bool ran = held_release(&command, error);
+	*status = ran ? wait_for(command.pid, words, signal_number) : process_failure_status(errno);
+	return ran;
 }
