@@ -11,6 +11,11 @@
 #define LEAST_PASSING_BUFFER MIB
 #define MOST_PASSING_BUFFER (4 * MIB)
 
+enum {
+	/* Filters may refuse all that a few pumps bring. A pump that meets a full ring is quick. */
+	MOST_FRUITLESS_PUMPS = 64
+};
+
 struct fed_channel {
 	struct fed_channel *next;
 	struct recorded_channel *channel;
@@ -23,6 +28,7 @@ struct fed_channel {
 
 	/* The recorder's thread only. */
 	bool due, in_round;
+	uint64_t fruitless_pumps;
 	uint64_t round_began, last_round, horizon;
 };
 
@@ -178,17 +184,6 @@ bool kernel_feeds_apply(struct kernel_feeds *feeds, uint64_t channel,
 	return applied;
 }
 
-bool kernel_feeds_wished(struct kernel_feeds *feeds, uint64_t channel)
-{
-	const struct fed_channel *fed = find(feeds, channel);
-
-	pthread_mutex_lock(&feeds->lock);
-
-	const bool wished = fed && fed->wished;
-	unlock(feeds);
-	return wished;
-}
-
 bool kernel_feeds_follow_gate(struct kernel_feeds *feeds, struct error *error)
 {
 	bool followed = true;
@@ -272,9 +267,13 @@ static bool pump(struct fed_channel *fed)
 			LARGER(channel->peak_fill,
 			       SMALLER(channel->round_fill, ring_size(&channel->config.geometry)));
 	}
-	/* A full ring that nothing drains: the kernel counts what it has no room for. */
 	if (fed->in_round && !fed->geometry.overwrite && before.fullest &&
-	    before.written == after.written) {
+	    before.written == after.written)
+		fed->fruitless_pumps++;
+	else
+		fed->fruitless_pumps = 0;
+	/* A full ring that nothing drains: the kernel counts what it has no room for. */
+	if (fed->fruitless_pumps >= MOST_FRUITLESS_PUMPS) {
 		fed->due = false;
 		fed->horizon = now;
 		return false;

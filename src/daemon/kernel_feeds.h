@@ -38,9 +38,6 @@ bool kernel_feeds_adopt(struct kernel_feeds *feeds, struct recorded_channel *cha
 bool kernel_feeds_apply(struct kernel_feeds *feeds, uint64_t channel,
 			const struct kernel_wish *wish, struct error *error);
 
-/* Whether that channel has had a wish from this daemon. */
-bool kernel_feeds_wished(struct kernel_feeds *feeds, uint64_t channel);
-
 /* Starts them if the gate is open, and else stops them, which cannot fail. */
 bool kernel_feeds_follow_gate(struct kernel_feeds *feeds, struct error *error);
 

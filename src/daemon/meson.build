@@ -1,7 +1,8 @@
 daemon_sources = files(
   'adopt.c', 'command_output.c', 'command_session.c', 'command_snapshot.c', 'commands.c',
   'daemon.c', 'fault_guard.c', 'kernel_feeds.c', 'loop.c', 'main.c', 'options.c', 'recorder.c',
-  'recording.c', 'reply.c', 'request.c', 'rotation.c', 'server.c', 'session.c', 'store.c')
+  'recording.c', 'recording_setup.c', 'reply.c', 'request.c', 'rotation.c', 'server.c',
+  'session.c', 'store.c')
 subdir('diagnosis')
 subdir('network')
 subdir('selection')

@@ -5,12 +5,11 @@
 #include <stdio.h>
 
 #include "base/os.h"
-#include "base/rundir.h"
 #include "daemon/recording.h"
+#include "daemon/recording_setup.h"
 #include "drain/gate.h"
 #include "drain/resume.h"
 #include "drain/snapshot.h"
-#include "shm/process_file.h"
 
 #define CLOCK_INTERVAL NS_PER_S
 
@@ -157,108 +156,21 @@ static void *record(void *argument)
 	return NULL;
 }
 
-static bool begin_anew(struct recorder *recorder, const struct recorder_options *options,
-		       struct error *error)
-{
-	struct drain *drain = &recorder->recording.drain;
-	const char *folder = recorder->recording.sources.folder;
-	char elsewhere[PATH_MAX];
-
-	snprintf(elsewhere, sizeof(elsewhere), "%s/%.200s-%s", options->shm_path ?: "",
-		 options->name, id_name(options->id).text);
-	recorder->gate = gate_create(folder, options->shm_path ? elsewhere : NULL, error);
-
-	struct journal *journal =
-		recorder->gate ? journal_open(folder, JOURNAL_CREATE, error) : NULL;
-	if (!journal)
-		return false;
-	drain_init(drain, journal, &recorder->heartbeat);
-	clock_map_sample(&drain->clock);
-	journal->time_floor = drain->clock.latest_ns;
-
-	struct ctf_origin *origin = &journal->origin;
-	origin->session_id = options->id;
-	origin->clock_offset_ns = clock_real_offset();
-	origin->created = options->created;
-	snprintf(origin->session, sizeof(origin->session), "%s", options->name);
-	snprintf(origin->boot_id, sizeof(origin->boot_id), "%s", boot_id().text);
-	gethostname(origin->hostname, sizeof(origin->hostname) - 1);
-	return true;
-}
-
-static bool take_over(struct recorder *recorder, const struct recorder_options *options,
-		      struct error *error)
-{
-	struct recording *recording = &recorder->recording;
-	struct journal *journal = journal_open(recording->sources.folder, JOURNAL_ADOPT, error);
-
-	if (!journal)
-		return false;
-	drain_init(&recording->drain, journal, &recorder->heartbeat);
-	if (strcmp(journal->origin.boot_id, boot_id().text) != 0)
-		return fail(error, "unsupported", "session %s is from before the machine restarted",
-			    journal->origin.session);
-	if (!resume_channels(&recording->sources, journal))
-		return fail_memory(error);
-	for (struct recorded_channel *channel = recording->sources.channels; channel;
-	     channel = channel->next)
-		if (channel->config.flags & CHANNEL_KERNEL &&
-		    !kernel_feeds_adopt(&recording->kernel, channel))
-			return fail_memory(error);
-	recorder->gate = gate_adopt(recording->sources.folder, error);
-	if (!recorder->gate)
-		return false;
-	if (options->active)
-		gate_open(recorder->gate);
-	else
-		gate_close(recorder->gate);
-	recording->rotation.schedule = options->schedule;
-	recorder->adopted = true;
-	STORE(recorder->sync_wanted, true);
-	return true;
-}
-
 static bool prepare(struct recorder *recorder, const struct recorder_options *options,
 		    struct error *error)
 {
 	struct recording *recording = &recorder->recording;
-	struct sources *sources = &recording->sources;
-	char path[PATH_MAX];
 	pthread_t thread;
 
-	snprintf(path, sizeof(path), "%s/" RUNDIR_PROCESSES, options->rundir);
-	sources->processes = strdup(path);
-	snprintf(path, sizeof(path), "%s/" RUNDIR_SESSIONS "/%s", options->rundir,
-		 id_name(options->id).text);
-	sources->folder = strdup(path);
-	recording->kernel.rundir = strdup(options->rundir);
-	if (!sources->processes || !sources->folder || !recording->kernel.rundir ||
-	    (options->output &&
-	     (!(sources->output = strdup(options->output)) ||
-	      !ctf_folder_init(&sources->chunk, NULL, "%s/" CHUNK_FOLDER, options->output) ||
-	      !ctf_folder_init(&sources->kernel_chunk, NULL, "%s/" KERNEL_FOLDER,
-			       options->output))))
-		return fail_memory(error);
-	sources->owner = *options->owner;
-	sources->keep_descriptions = recording->listened = options->listened;
-	recording->id = options->id;
-	recording->kernel.folder = sources->folder;
-	recording->kernel.drains = recording_drains(recording);
-	pthread_mutex_init(&recording->kernel.lock, NULL);
 	pthread_mutex_init(&recorder->lock, NULL);
 	pthread_cond_init(&recorder->job_done, NULL);
 
-	if (!(options->adopt ? take_over : begin_anew)(recorder, options, error))
+	const bool opened = recording_open(recording, options, &recorder->heartbeat, error);
+	recorder->gate = recording->drain.gate;
+	if (!opened)
 		return false;
-	recording->drain.gate = recording->kernel.gate = recorder->gate;
-	sources->origin = &recording->drain.journal->origin;
-	sources->chunk.note = sources->kernel_chunk.note = recording->drain.journal->chunk;
-	sources->kernel_chunk.yields_note = true;
-	if (options->outlet) {
-		recorder->outlets = recording->outlet = options->outlet;
-		recording->outlet->journal = recording->drain.journal;
-		sources->chunk.sink = sources->kernel_chunk.sink = &recording->outlet->sink;
-	}
+	recorder->sync_wanted = recorder->adopted = options->adopt;
+	recorder->outlets = options->outlet;
 	errno = pthread_create(&thread, NULL, record, recorder);
 	if (errno)
 		recorder->outlets = NULL;
@@ -292,43 +204,11 @@ void recorder_free(struct recorder *recorder)
 	pthread_mutex_unlock(&recorder->lock);
 }
 
-static bool make_own_rings(const char *path, const struct channel_config *config,
-			   struct error *error)
-{
-	AUTO_CLOSE int folder = os_open_path(path);
-	struct shm_rings *file =
-		folder < 0 ? NULL
-			   : ring_file_join(folder, ring_name_for_user(config->id, geteuid()).text,
-					    &config->geometry, 0);
-
-	ring_file_unmap(file, &config->geometry);
-	if (file)
-		return true;
-	fail_errno(error, "cannot make the buffers of channel %s in %s", config->name, path);
-	error->code = "no-memory";
-	return false;
-}
-
 bool recorder_add_channel(struct recorder *recorder, const struct channel_config *config,
 			  struct error *error)
 {
-	struct sources *sources = &recorder->recording.sources;
-	struct journal *journal = recorder->recording.drain.journal;
-	AUTO_FREE struct recorded_channel *channel = calloc(1, sizeof(*channel));
-
-	if (!channel)
-		return fail_memory(error);
-	if (LOAD(journal->channel_count) == JOURNAL_CHANNELS)
-		return fail(error, "usage", "this session has had too many channels");
-	channel->config = *config;
-	if (config->flags & CHANNEL_KERNEL
-		    ? !kernel_feeds_add(&recorder->recording.kernel, channel, error)
-		    : !(config->flags & CHANNEL_PER_PROCESS) &&
-			      !make_own_rings(sources->folder, config, error))
+	if (!recording_add_channel(&recorder->recording, config, error))
 		return false;
-	journal_add_channel(journal, channel);
-	channel->next = sources->channels;
-	sources->channels = TAKE(channel, NULL);
 	atomic_store(&recorder->sync_wanted, true);
 	gate_ring_doorbell(recorder->gate);
 	return true;
@@ -398,11 +278,6 @@ bool recorder_sync(struct recorder *recorder, struct error *error)
 bool recorder_set_kernel_wish(struct recorder *recorder, uint64_t channel,
 			      const struct kernel_wish *wish, struct error *error)
 {
-	struct error delay;
-
-	/* What the kernel has recorded so far is judged by the wish that it was recorded under. */
-	if (kernel_feeds_wished(&recorder->recording.kernel, channel))
-		recorder_sync(recorder, &delay);
 	return kernel_feeds_apply(&recorder->recording.kernel, channel, wish, error);
 }
 
