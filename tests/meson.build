@@ -10,6 +10,16 @@ foreach name : ['class', 'clock_map', 'decoder', 'filter', 'glob', 'packer']
     timeout: 120)
 endforeach
 
+if has_kernel
+  test('kernel_events',
+    executable('test_kernel_events', 'unit/test_kernel_events.c',
+      include_directories: includes,
+      link_with: kernel,
+      dependencies: cmocka,
+      build_by_default: false),
+    timeout: 120)
+endif
+
 if has_relay
   store_faults = declare_dependency(
     sources: 'unit/store_faults.c',

@@ -101,12 +101,13 @@ bool kernel_dialect_name(const char *system, const char *ftrace_name, char name[
 	return snprintf(name, KERNEL_NAME_SIZE, "%s%s", prefix, ftrace_name) < KERNEL_NAME_SIZE;
 }
 
-/* The first match counts. sched_switch's prev_state needs no rule: LTTng's is the kernel's. */
+/* The first match counts. */
 static const struct kernel_field_rule field_rules[] = {
 	{ "sched_switch", "prev_pid", "prev_tid", KERNEL_KEEP, NULL },
 	{ "sched_switch", "next_pid", "next_tid", KERNEL_KEEP, NULL },
 	{ "sched_switch", "prev_prio", NULL, KERNEL_PRIORITY, NULL },
 	{ "sched_switch", "next_prio", NULL, KERNEL_PRIORITY, NULL },
+	{ "sched_switch", "prev_state", NULL, KERNEL_TASK_STATE, NULL },
 	{ "sched_process_fork", "parent_pid", "parent_tid", KERNEL_WITH_PROCESS, "parent_pid" },
 	{ "sched_process_fork", "child_pid", "child_tid", KERNEL_WITH_PROCESS, "child_pid" },
 	{ "sched_process_exec", "old_pid", "old_tid", KERNEL_KEEP, NULL },
@@ -128,6 +129,7 @@ static const struct kernel_field_rule field_rules[] = {
 	{ "syscall_entry_clone", "newsp", NULL, KERNEL_HEX, NULL },
 	{ "syscall_entry_clone", "parent_tidptr", "parent_tid", KERNEL_KEEP, NULL },
 	{ "syscall_entry_clone", "child_tidptr", "child_tid", KERNEL_KEEP, NULL },
+	{ "*", "parent_ip", NULL, KERNEL_HEX, NULL },
 	{ "*", "__probe_ip", "ip", KERNEL_HEX, NULL },
 	{ "*", "__probe_func", "ip", KERNEL_HEX, NULL },
 	{ "*", "__probe_ret_ip", "parent_ip", KERNEL_HEX, NULL },

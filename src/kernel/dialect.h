@@ -15,6 +15,7 @@ enum kernel_change {
 	KERNEL_KEEP,
 	KERNEL_HEX,
 	KERNEL_PRIORITY,     /* Counts from the first priority that is not real-time. */
+	KERNEL_TASK_STATE,   /* A thread that was preempted is just runnable. */
 	KERNEL_WITH_PROCESS, /* A tid, to be followed by its process under the name `extra`. */
 	KERNEL_WITH_THREAD,  /* To be preceded by the running thread under the name `extra`. */
 	KERNEL_REQUEST_FLAGS /* A block request's letters, as bits. */

@@ -11,6 +11,7 @@
 #include "kernel/dialect.h"
 #include "kernel/feed.h"
 #include "kernel/mount.h"
+#include "kernel/probe.h"
 #include "kernel/statedump.h"
 #include "kernel/syscalls.h"
 #include "kernel/translator.h"
@@ -119,7 +120,7 @@ static bool inventory_read(struct inventory *inventory, enum kernel_rule_type ty
 		char name[KERNEL_NAME_SIZE];
 
 		entry.event.ftrace_name = line;
-		if (!line || after(entry.event.system, "furrow") ||
+		if (!line || after(entry.event.system, KERNEL_PROBE_GROUP_PREFIX) ||
 		    !describe(&entry.event, type, name))
 			continue;
 		entry.event.name = entry.name = strdup(name);

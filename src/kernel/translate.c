@@ -6,7 +6,9 @@
 #include "kernel/translator.h"
 
 enum {
-	REAL_TIME_PRIORITIES = 100
+	REAL_TIME_PRIORITIES = 100,
+	/* Trace Compass does not know this state, and would not show the wait for a CPU. */
+	STATE_PREEMPTED = 256,
 };
 
 #define LOAD(type, from) \
@@ -77,6 +79,8 @@ bool kernel_translate(const struct kernel_translator *translator, const void *re
 
 			if (step->operation == KERNEL_STEP_PRIORITY)
 				value -= REAL_TIME_PRIORITIES;
+			else if (step->operation == KERNEL_STEP_TASK_STATE)
+				value &= ~(uint64_t)STATE_PREEMPTED;
 			else if (step->operation == KERNEL_STEP_PROCESS)
 				value = (uint32_t)values->process_of(values->context,
 								     (int32_t)value);

@@ -162,6 +162,13 @@ static bool add_elements(struct compiler *compiler, const char *name,
 	return add(compiler, name, element, KERNEL_STEP_ARRAY, from);
 }
 
+static enum kernel_operation operation_for(enum kernel_change change)
+{
+	if (change == KERNEL_PRIORITY)
+		return KERNEL_STEP_PRIORITY;
+	return change == KERNEL_TASK_STATE ? KERNEL_STEP_TASK_STATE : KERNEL_STEP_INTEGER;
+}
+
 static bool add_tracepoint_field(struct compiler *compiler, const struct tep_format_field *from)
 {
 	const struct kernel_field_rule *rule =
@@ -183,8 +190,7 @@ static bool add_tracepoint_field(struct compiler *compiler, const struct tep_for
 	if (!add(compiler, name,
 		 integer(from->size, from->flags & TEP_FIELD_IS_SIGNED,
 			 rule->change == KERNEL_HEX || strchr(from->type, '*')),
-		 rule->change == KERNEL_PRIORITY ? KERNEL_STEP_PRIORITY : KERNEL_STEP_INTEGER,
-		 from))
+		 operation_for(rule->change), from))
 		return false;
 	if (rule->change != KERNEL_WITH_PROCESS)
 		return true;

@@ -14,6 +14,7 @@ enum kernel_extent {
 enum kernel_operation {
 	KERNEL_STEP_INTEGER,
 	KERNEL_STEP_PRIORITY,
+	KERNEL_STEP_TASK_STATE,
 	KERNEL_STEP_PROCESS,
 	/* From here on, they have an extent. */
 	KERNEL_STEP_REQUEST_FLAGS,

@@ -37,6 +37,9 @@ if has_relay
     'url': [harness, relay_program],
   }
 endif
+if has_kernel
+  targets += {'kernel_record': [harness, declare_dependency(link_with: kernel)]}
+endif
 fuzzers = []
 foreach name, needs : targets
   fuzzers += executable('fuzz-' + name, name + '.c', dependencies: [fuzzer, needs])
