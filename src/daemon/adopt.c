@@ -8,10 +8,13 @@
 #include "base/os.h"
 #include "base/rundir.h"
 #include "base/util.h"
+#include "daemon/kernel/wishes.h"
+#include "daemon/options.h"
 #include "daemon/store.h"
 #include "daemon/triggers/trigger.h"
 #include "drain/gate.h"
 #include "drain/journal.h"
+#include "kernel/feed.h"
 
 static bool copy_text(char **copy, const json_t *object, const char *key)
 {
@@ -48,6 +51,7 @@ static bool restore_channel(struct request *request, const json_t *stored, struc
 	LIST_APPEND(selection->channels, channel);
 	selection->channel_count++;
 	channel->enabled = member_flag(stored, "enabled");
+	channel->syscall_buffers = (uint32_t)member_number(stored, "syscall_buffers");
 	channel->unrecorded = (uint64_t)member_number(stored, "unrecorded");
 	if (selection->channel_count > MAX_CHANNELS || json_array_size(contexts) > MAX_CONTEXTS ||
 	    !recorder_channel(request->session->recorder,
@@ -99,6 +103,12 @@ static bool restore_settings(struct session *session, const json_t *stored)
 				     json_object_get(json_object_get(stored, "tracked"),
 						     track_attribute_names[i])))
 			return false;
+	for (int i = 0; i < KERNEL_ATTRIBUTES; i++)
+		if (!restore_tracker(&session->selection.kernel_trackers[i],
+				     json_object_get(json_object_get(stored, "kernel_trackers"),
+						     kernel_attribute_names[i])))
+			return false;
+	session->selection.kernel_children = member_flag(stored, "kernel_children");
 	return copy_text(&session->snapshot_output.path, output, "path") &&
 	       destination_restore(json_object_get(output, "network"),
 				   &session->snapshot_output.network) &&
@@ -106,6 +116,20 @@ static bool restore_settings(struct session *session, const json_t *stored)
 		destination_restore(json_object_get(stored, "network"), &session->network)) &&
 	       copy_text(&session->shm_path, stored, "shm_path") &&
 	       (session->snapshot || copy_text(&session->output, stored, "output"));
+}
+
+/* A probed file may be gone by now, which is no reason to give up the rest of the session. */
+static void resume_kernel(struct session *session)
+{
+	struct error error;
+	char note[sizeof(error.message) + 100];
+
+	if (kernel_wishes_send(session, &error))
+		return;
+	snprintf(note, sizeof(note),
+		 "Kernel events are missing since the daemon was restarted: %s.", error.message);
+	diagnosis_note(&session->diagnosis, note);
+	daemon_log("session %s: %s", session->name, error.message);
 }
 
 static bool restore(struct daemon *daemon, struct session *session, const json_t *stored,
@@ -143,6 +167,7 @@ static bool restore(struct daemon *daemon, struct session *session, const json_t
 	for (size_t i = 0; i < json_array_size(channels); i++)
 		if (!restore_channel(&request, json_array_get(channels, i), error))
 			return false;
+	resume_kernel(session);
 	return true;
 }
 
@@ -220,6 +245,8 @@ bool adopt_sessions(struct daemon *daemon, struct error *error)
 			daemon_set_current(daemon, (uid_t)member_number(current, "uid"),
 					   member_text(current, "home"), session);
 	}
+	if (!adoption.failed && !daemon_options.no_kernel)
+		kernel_sweep(daemon->rundir_path);
 	return !adoption.failed;
 }
 

@@ -140,5 +140,6 @@ bool command_regenerate(struct request *request, struct error *error)
 		return fail(error, "not-active", "session %s is not active; start it first",
 			    session->name);
 	session->statedump++;
+	recorder_dump_kernel_state(session->recorder);
 	return request_publish(request, error);
 }

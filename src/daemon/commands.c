@@ -5,6 +5,8 @@
 
 #include "base/util.h"
 #include "config.h"
+#include "daemon/kernel/access.h"
+#include "daemon/kernel/wishes.h"
 
 enum {
 	PROTOCOL_VERSION = 1
@@ -27,35 +29,36 @@ static const struct command {
 	command_handler *handler;
 	enum scope scope;
 	enum store store;
+	bool takes_kernel;
 } commands[] = {
-	{ "add-context", command_add_context, SCOPE_SESSION, STORE_NOTHING },
-	{ "add-trigger", command_add_trigger, SCOPE_DAEMON, STORE_DAEMON },
-	{ "clear", command_clear, SCOPE_SESSION, STORE_NOTHING },
-	{ "create", command_create, SCOPE_DAEMON, STORE_DAEMON },
-	{ "describe", command_describe, SCOPE_SESSION, STORE_NOTHING },
-	{ "destroy", command_destroy, SCOPE_SESSION, STORE_DAEMON },
-	{ "disable-channel", command_disable_channel, SCOPE_SESSION, STORE_NOTHING },
-	{ "disable-event", command_disable_event, SCOPE_SESSION, STORE_NOTHING },
-	{ "disable-rotation", command_disable_rotation, SCOPE_SESSION, STORE_SESSION },
-	{ "enable-channel", command_enable_channel, SCOPE_SESSION, STORE_SESSION },
-	{ "enable-event", command_enable_event, SCOPE_SESSION, STORE_NOTHING },
-	{ "enable-rotation", command_enable_rotation, SCOPE_SESSION, STORE_SESSION },
-	{ "list", command_list, SCOPE_DAEMON, STORE_NOTHING },
-	{ "list-events", command_list_events, SCOPE_DAEMON, STORE_NOTHING },
-	{ "list-triggers", command_list_triggers, SCOPE_DAEMON, STORE_NOTHING },
-	{ "regenerate", command_regenerate, SCOPE_SESSION, STORE_NOTHING },
-	{ "remove-trigger", command_remove_trigger, SCOPE_DAEMON, STORE_DAEMON },
-	{ "rotate", command_rotate, SCOPE_SESSION, STORE_NOTHING },
-	{ "set-session", command_set_session, SCOPE_SESSION, STORE_DAEMON },
-	{ "snapshot-add-output", command_snapshot_add_output, SCOPE_SESSION, STORE_SESSION },
-	{ "snapshot-del-output", command_snapshot_del_output, SCOPE_SESSION, STORE_SESSION },
-	{ "snapshot-record", command_snapshot_record, SCOPE_SESSION, STORE_SESSION },
-	{ "start", command_start, SCOPE_SESSION, STORE_NOTHING },
-	{ "stop", command_stop, SCOPE_SESSION, STORE_NOTHING },
-	{ "tail", command_tail, SCOPE_SESSION, STORE_NOTHING },
-	{ "track", command_track, SCOPE_SESSION, STORE_NOTHING },
-	{ "untrack", command_untrack, SCOPE_SESSION, STORE_NOTHING },
-	{ "watch", command_watch, SCOPE_DAEMON, STORE_NOTHING },
+	{ "add-context", command_add_context, SCOPE_SESSION, STORE_NOTHING, true },
+	{ "add-trigger", command_add_trigger, SCOPE_DAEMON, STORE_DAEMON, false },
+	{ "clear", command_clear, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "create", command_create, SCOPE_DAEMON, STORE_DAEMON, false },
+	{ "describe", command_describe, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "destroy", command_destroy, SCOPE_SESSION, STORE_DAEMON, false },
+	{ "disable-channel", command_disable_channel, SCOPE_SESSION, STORE_NOTHING, true },
+	{ "disable-event", command_disable_event, SCOPE_SESSION, STORE_NOTHING, true },
+	{ "disable-rotation", command_disable_rotation, SCOPE_SESSION, STORE_SESSION, false },
+	{ "enable-channel", command_enable_channel, SCOPE_SESSION, STORE_SESSION, true },
+	{ "enable-event", command_enable_event, SCOPE_SESSION, STORE_NOTHING, true },
+	{ "enable-rotation", command_enable_rotation, SCOPE_SESSION, STORE_SESSION, false },
+	{ "list", command_list, SCOPE_DAEMON, STORE_NOTHING, false },
+	{ "list-events", command_list_events, SCOPE_DAEMON, STORE_NOTHING, true },
+	{ "list-triggers", command_list_triggers, SCOPE_DAEMON, STORE_NOTHING, false },
+	{ "regenerate", command_regenerate, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "remove-trigger", command_remove_trigger, SCOPE_DAEMON, STORE_DAEMON, false },
+	{ "rotate", command_rotate, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "set-session", command_set_session, SCOPE_SESSION, STORE_DAEMON, false },
+	{ "snapshot-add-output", command_snapshot_add_output, SCOPE_SESSION, STORE_SESSION, false },
+	{ "snapshot-del-output", command_snapshot_del_output, SCOPE_SESSION, STORE_SESSION, false },
+	{ "snapshot-record", command_snapshot_record, SCOPE_SESSION, STORE_SESSION, false },
+	{ "start", command_start, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "stop", command_stop, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "tail", command_tail, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "track", command_track, SCOPE_SESSION, STORE_NOTHING, true },
+	{ "untrack", command_untrack, SCOPE_SESSION, STORE_NOTHING, true },
+	{ "watch", command_watch, SCOPE_DAEMON, STORE_NOTHING, false },
 };
 
 static bool take_session(struct request *request, struct error *error)
@@ -83,6 +86,16 @@ static bool take_session(struct request *request, struct error *error)
 	return request_answer(request, "session", json_string(name), error);
 }
 
+static void take_back_from_kernel(struct request *request)
+{
+	struct error error;
+	bool told;
+
+	UNLOCKED(request->daemon, told = kernel_wishes_send(request->session, &error));
+	if (!told)
+		daemon_log("session %s: %s", request->session->name, error.message);
+}
+
 static bool run_locked(const struct command *command, struct request *request, struct error *error)
 {
 	struct daemon *daemon = request->daemon;
@@ -92,6 +105,8 @@ static bool run_locked(const struct command *command, struct request *request, s
 	const bool done = (!daemon->closing || fail(error, "system", "the daemon is ending")) &&
 			  (command->scope != SCOPE_SESSION || take_session(request, error)) &&
 			  command->handler(request, error);
+	if (!done && request->told_kernel)
+		take_back_from_kernel(request);
 	if (done && command->store == STORE_SESSION)
 		request_store(request);
 	if (request->session)
@@ -100,6 +115,15 @@ static bool run_locked(const struct command *command, struct request *request, s
 		request_store(request);
 	pthread_mutex_unlock(&daemon->lock);
 	return done;
+}
+
+static bool admit_domain(const struct command *command, const struct request *request,
+			 struct error *error)
+{
+	if (!request_is_kernel(request))
+		return true;
+	return command->takes_kernel ? kernel_request_admit(request, error)
+				     : fail(error, "usage", "'%s' takes no domain", command->name);
 }
 
 static bool dispatch(struct request *request, struct error *error)
@@ -126,7 +150,8 @@ static bool dispatch(struct request *request, struct error *error)
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		if (!strcmp(commands[i].name, name))
-			return run_locked(&commands[i], request, error);
+			return admit_domain(&commands[i], request, error) &&
+			       run_locked(&commands[i], request, error);
 	return fail(error, "unsupported", "furrowd " FURROW_VERSION " has no command '%s'", name);
 }
 
@@ -140,7 +165,7 @@ json_t *commands_run(struct daemon *daemon, const struct client *client, const j
 {
 	AUTO_JSON json_t *reply = json_object();
 	AUTO_JSON json_t *warnings = json_array();
-	struct request request = { daemon, client, "", message, NULL, reply, warnings };
+	struct request request = { daemon, client, "", message, NULL, reply, warnings, false };
 	struct error error;
 
 	if (json_object_set(reply, "warnings", warnings))

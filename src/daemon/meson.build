@@ -4,6 +4,7 @@ daemon_sources = files(
   'recording.c', 'recording_setup.c', 'reply.c', 'request.c', 'rotation.c', 'server.c',
   'session.c', 'store.c')
 subdir('diagnosis')
+subdir('kernel')
 subdir('network')
 subdir('selection')
 subdir('tail')

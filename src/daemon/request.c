@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "ctf/folder.h"
 #include "daemon/diagnosis/apps.h"
+#include "daemon/kernel/wishes.h"
 #include "daemon/network/network.h"
 #include "daemon/selection/publish.h"
 #include "daemon/store.h"
@@ -112,6 +113,14 @@ bool request_publish(struct request *request, struct error *error)
 {
 	struct daemon *daemon = request->daemon;
 
+	if (request_is_kernel(request)) {
+		bool told;
+
+		/* Stored last: the next daemon must not ask for what the kernel refuses. */
+		request->told_kernel = true;
+		UNLOCKED(daemon, told = kernel_wishes_send(request->session, error));
+		return told && store_session(request, request->session, error);
+	}
 	/* Stored first: applications must not be in a channel that the next daemon lacks. */
 	if (!store_session(request, request->session, error) || !publish_state(daemon, error))
 		return false;

@@ -16,6 +16,7 @@ struct request {
 	struct session *session;
 	json_t *reply;
 	json_t *warnings;
+	bool told_kernel; /* Of a change, which a refusal has to take back. */
 };
 
 /* Each leaves the value alone if the argument is missing, and fails if it has the wrong type. */
@@ -34,7 +35,10 @@ bool request_output(struct request *request, const char *path, struct error *err
 /* Takes over `value`. */
 bool request_answer(struct request *request, const char *key, json_t *value, struct error *error);
 
-/* Publishes the state and, if the session is active, waits for applications to take it up. */
+/*
+ * Publishes the state and, if the session is active, waits for applications to take it up. A
+ * request about the kernel tells the kernel instead.
+ */
 bool request_publish(struct request *request, struct error *error);
 
 /* Whether the client may see and control what belongs to that user. */

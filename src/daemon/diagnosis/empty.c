@@ -16,7 +16,7 @@ static struct overview overview_of(const struct selection *selection)
 {
 	struct overview overview = { 0 };
 
-	LIST_FOR_EACH(channel, selection->channels)
+	FOR_EACH_CHANNEL_OF(channel, selection, false)
 		LIST_FOR_EACH(rule, channel->rules) {
 			const bool matched = rule->finding.wants_others;
 

@@ -47,6 +47,10 @@ static void explain_full(struct buffer *text, const struct scene *scene)
 				    "this session's buffers");
 		return;
 	}
+	if (channel_of_kernel(scene->channel)) {
+		buffer_printf(text, ", or record less, with fewer rules or 'furrow track -k'");
+		return;
+	}
 	if (config->read_timer_us)
 		buffer_printf(text, ", or lower --read-timer (now %" PRIu64 " us)",
 			      config->read_timer_us);
@@ -122,7 +126,7 @@ void explain_losses(json_t *warnings, const struct session *session, const struc
 			continue;
 		if (causes[cause].explain)
 			causes[cause].explain(&reason, &(struct scene){ session, channel, tally });
-		warn_user(warnings, "%" PRIu64 " %s discarded in channel %s because %s.", count,
+		warn_user(warnings, "%" PRIu64 " %s%s discarded in channel %s because %s.", count, channel_of_kernel(channel) ? "kernel " : "",
 			  count == 1 ? "event was" : "events were", config->name,
 			  reason.data ?: causes[cause].reason ?: causes[cause].key);
 	}

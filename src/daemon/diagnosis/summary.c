@@ -7,6 +7,7 @@
 #include "daemon/diagnosis/loss.h"
 #include "daemon/diagnosis/survey.h"
 #include "daemon/diagnosis/unmatched.h"
+#include "daemon/kernel/explain.h"
 #include "daemon/selection/settings.h"
 
 static json_t *describe_channel(const struct channel *channel)
@@ -14,7 +15,7 @@ static json_t *describe_channel(const struct channel *channel)
 	AUTO_JSON json_t *description = settings_describe(&channel->config);
 	AUTO_JSON json_t *contexts = json_array();
 	AUTO_JSON json_t *rules = json_array();
-	const struct domain *domain = domain_of_channel(channel->config.name);
+	const struct domain *domain = channel_domain(channel);
 	int failed = 0;
 
 	for (size_t i = 0; i < channel->context_count; i++)
@@ -25,6 +26,11 @@ static json_t *describe_channel(const struct channel *channel)
 					 json_pack("{sb sO sO ss*}", "enabled", channel->enabled,
 						   "contexts", contexts, "rules", rules, "domain",
 						   domain ? domain->name : NULL));
+	if (channel_of_kernel(channel))
+		failed |= json_object_update_new(description,
+						 json_pack("{ss sI}", "domain", KERNEL_DOMAIN,
+							   "syscall_buffers",
+							   (json_int_t)channel->syscall_buffers));
 	return failed ? NULL : json_incref(description);
 }
 
@@ -40,19 +46,34 @@ static json_t *describe_tracker(const struct tracker *tracker)
 	return json_incref(values);
 }
 
+static json_t *describe_trackers(const struct tracker *trackers, const char *const *names,
+				 int count)
+{
+	AUTO_JSON json_t *tracked = json_object();
+
+	for (int i = 0; i < count; i++)
+		if (json_object_set_new(tracked, names[i], describe_tracker(&trackers[i])))
+			return NULL;
+	return json_incref(tracked);
+}
+
 json_t *description_of(const struct request *request, const struct session *session)
 {
 	AUTO_JSON json_t *description = request_describe_session(request, session);
 	AUTO_JSON json_t *channels = json_array();
-	AUTO_JSON json_t *tracked = json_object();
+	const struct selection *selection = &session->selection;
 	int failed = 0;
 
 	LIST_FOR_EACH(channel, session->selection.channels)
 		failed |= json_array_append_new(channels, describe_channel(channel));
-	for (int i = 0; i < TRACK_ATTRIBUTES; i++)
-		failed |= json_object_set_new(tracked, track_attribute_names[i],
-					      describe_tracker(&session->selection.trackers[i]));
-	failed |= json_object_set(description, "tracked", tracked);
+	failed |= json_object_update_new(
+		description, json_pack("{so so sb}", "tracked",
+				       describe_trackers(selection->trackers, track_attribute_names,
+							 TRACK_ATTRIBUTES),
+				       "kernel_trackers",
+				       describe_trackers(selection->kernel_trackers,
+							 kernel_attribute_names, KERNEL_ATTRIBUTES),
+				       "kernel_children", selection->kernel_children));
 	failed |= json_object_set(description, "channels", channels);
 	return failed ? NULL : json_incref(description);
 }
@@ -143,18 +164,26 @@ static void explain_selection(const struct request *request, struct session *ses
 	const bool counted = !json_is_false(json_object_get(request->arguments, "wait")) &&
 			     !json_array_size(request->warnings);
 	struct diagnosis *diagnosis = &session->diagnosis;
-	bool own_events = false;
+	bool own_events = false, about_programs = false;
 
 	if (!session->was_started || session->hidden)
 		return;
 	explain_rules(warnings, session, has_events);
 	LIST_FOR_EACH(channel, session->selection.channels) {
-		own_events |= *has_events;
-		diagnosis->had_events |= *has_events && !*only_descriptions &&
-					 !has_only_own_events(diagnosis, channel);
+		if (channel_of_kernel(channel)) {
+			diagnosis->had_events |= *has_events;
+			channel->had_events |= *has_events;
+			if (counted && !channel->had_events)
+				kernel_explain_empty(warnings, session, channel);
+		} else {
+			about_programs = true;
+			own_events |= *has_events;
+			diagnosis->had_events |= *has_events && !*only_descriptions &&
+						 !has_only_own_events(diagnosis, channel);
+		}
 		has_events++, only_descriptions++;
 	}
-	if (counted && !diagnosis->had_events)
+	if (counted && about_programs && !diagnosis->had_events)
 		explain_empty(warnings, request->daemon, session, own_events);
 	diagnosis->watching = session->active;
 }
@@ -170,7 +199,7 @@ json_t *summary_of(struct request *request, struct session *session)
 	struct error error;
 	size_t index = 0;
 
-	if (session->was_started)
+	if (session->was_started && channel_seek(session->selection.channels, false))
 		apps_for_each(request->daemon->processes, count_app, &census);
 	for (size_t i = 0; i < MAX_NOTES && diagnosis->notes[i]; i++)
 		warn_user(warnings, "%s", diagnosis->notes[i]);

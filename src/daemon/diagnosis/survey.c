@@ -13,7 +13,8 @@ static bool is_tracked(const struct selection *selection, const struct app *app)
 
 static bool is_open(const struct channel *channel, const struct rule *rule)
 {
-	return channel->enabled && rule->enabled && !finding_is_final(&rule->finding, rule);
+	return !rule->kernel && channel->enabled && rule->enabled &&
+	       !finding_is_final(&rule->finding, rule);
 }
 
 static bool any_open(const struct selection *selection)

@@ -167,7 +167,7 @@ void explain_rules(json_t *warnings, const struct session *session, const bool *
 				continue;
 			if (rule->finding.misfit_count && misfits++ < MAX_EXPLAINED_RULES)
 				explain_misfits(warnings, rule, &rule->finding);
-			if (hold && rule->finding.reach < REACH_FILTER &&
+			if (hold && !rule->kernel && rule->finding.reach < REACH_FILTER &&
 			    unmatched++ < MAX_EXPLAINED_RULES)
 				explain_rule(warnings, session, channel, rule);
 		}

@@ -37,12 +37,13 @@ static struct channel *add_channel(struct request *request, const char *name,
 	UNLOCKED(request->daemon, added = recorder_add_channel(session->recorder, config, error));
 	if (!added)
 		return NULL;
-	if (session->selection.contexts_for_all)
+	if (session->selection.contexts_for_all[request_is_kernel(request)])
 		warn_user(request->warnings,
 			  "Channel %s does not have the contexts that were added before it was "
 			  "made; add them again if you want them.",
 			  name);
 	channel->config = *config;
+	channel->syscall_buffers = settings.syscall_buffers;
 	channel->enabled = true;
 	LIST_APPEND(session->selection.channels, channel);
 	session->selection.channel_count++;
@@ -54,6 +55,7 @@ static bool find_channel(const struct request *request, const char **name, struc
 			 struct error *error)
 {
 	const struct selection *selection = &request->session->selection;
+	const bool kernel = request_is_kernel(request);
 	const struct domain *domain;
 	size_t count = 0;
 
@@ -67,11 +69,11 @@ static bool find_channel(const struct request *request, const char **name, struc
 			  domain->name, domain->channel, *name);
 	if (domain)
 		*name = domain->channel;
-	*channel = selection_channel(selection, *name ?: DEFAULT_CHANNEL);
+	*channel = selection_channel(selection, kernel, *name ?: DEFAULT_CHANNEL);
 	if (*channel || *name)
 		return true;
-	LIST_FOR_EACH(other, selection->channels)
-		if (!domain_of_channel(other->config.name) && !count++)
+	FOR_EACH_CHANNEL_OF(other, selection, kernel)
+		if (!channel_domain(other) && !count++)
 			*channel = other;
 	return count <= 1 || fail(error, "need-channel",
 				  "session %s has several channels; choose one with --channel",
@@ -81,6 +83,7 @@ static bool find_channel(const struct request *request, const char **name, struc
 struct channel *request_channel(struct request *request, struct error *error)
 {
 	struct session *session = request->session;
+	const bool kernel = request_is_kernel(request);
 	struct channel *channel;
 	const char *name;
 
@@ -88,16 +91,19 @@ struct channel *request_channel(struct request *request, struct error *error)
 		return NULL;
 	if (channel)
 		return channel;
-	if (name && session->selection.channels && !domain_of_channel(name))
+	if (name && channel_seek(session->selection.channels, kernel) &&
+	    (kernel || !domain_of_channel(name)))
 		warn_user(request->warnings,
 			  "Session %s had no channel named '%s', so one was made with the default "
 			  "settings.",
 			  session->name, name);
-	return add_channel(request, name ?: DEFAULT_CHANNEL, settings_default(session), error);
+	return add_channel(request, name ?: DEFAULT_CHANNEL, settings_default(request), error);
 }
 
 struct channel *request_existing_channel(struct request *request, struct error *error)
 {
+	const struct selection *selection = &request->session->selection;
+	const bool kernel = request_is_kernel(request);
 	struct nearest nearest = { 0 };
 	struct channel *channel;
 
@@ -107,10 +113,18 @@ struct channel *request_existing_channel(struct request *request, struct error *
 		return channel;
 	if (!nearest.word) {
 		fail(error, "need-channel", "session %s has no channel%s", request->session->name,
-		     request->session->selection.channels ? " for user-space events" : "");
+		     kernel		   ? " for kernel events"
+		     : selection->channels ? " for user-space events"
+					   : "");
 		return NULL;
 	}
-	LIST_FOR_EACH(other, request->session->selection.channels)
+	if (selection_channel(selection, !kernel, nearest.word)) {
+		fail(error, "no-channel", "channel %s of session %s is for %s", nearest.word,
+		     request->session->name,
+		     kernel ? "user space; use --userspace" : "the kernel; use --kernel");
+		return NULL;
+	}
+	FOR_EACH_CHANNEL_OF(other, selection, kernel)
 		nearest_consider(&nearest, other->config.name);
 	fail(error, "no-channel", "session %s has no channel named '%.300s'%s%s%s",
 	     request->session->name, nearest.word, nearest.name ? "; did you mean '" : "",
@@ -139,7 +153,8 @@ bool command_enable_channel(struct request *request, struct error *error)
 	    !request_answer(request, "channel", json_string(name), error))
 		return false;
 
-	struct channel *channel = selection_channel(&request->session->selection, name);
+	struct channel *channel =
+		selection_channel(&request->session->selection, request_is_kernel(request), name);
 	if (!channel)
 		return add_channel(request, name, settings, error);
 	if (channel->enabled || settings_given(request))

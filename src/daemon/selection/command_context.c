@@ -3,8 +3,9 @@
 
 #include "base/util.h"
 #include "daemon/commands.h"
+#include "kernel/feed.h"
 
-static bool check_names(const json_t *names, struct error *error)
+static bool check_names(const json_t *names, bool kernel, struct error *error)
 {
 	if (!json_array_size(names))
 		return fail(error, "usage", "'contexts' must be a list of names");
@@ -13,7 +14,7 @@ static bool check_names(const json_t *names, struct error *error)
 
 		if (!name)
 			return fail(error, "usage", "'contexts' must be a list of names");
-		if (!context_check(name, error))
+		if (!(kernel ? kernel_check_context : context_check)(name, error))
 			return false;
 	}
 	return true;
@@ -39,7 +40,7 @@ static bool add_contexts(struct request *request, const struct channel *only, co
 	AUTO_JSON json_t *channels = json_array();
 	bool changed = false;
 
-	LIST_FOR_EACH(channel, request->session->selection.channels) {
+	FOR_EACH_CHANNEL_OF(channel, &request->session->selection, request_is_kernel(request)) {
 		const size_t before = channel->context_count;
 
 		if (only && channel != only)
@@ -64,21 +65,22 @@ bool command_add_context(struct request *request, struct error *error)
 	const json_t *names = json_object_get(request->arguments, "contexts");
 	struct selection *selection = &request->session->selection;
 	const size_t channel_count = selection->channel_count;
+	const bool kernel = request_is_kernel(request);
 	size_t counts[MAX_CHANNELS] = { 0 }, index = 0;
 	const struct channel *only = NULL;
 	const struct domain *domain;
 	const char *named = NULL;
 
 	/* As in LTTng, a domain only tells which channel to make if there is none. */
-	if (!check_names(names, error) || !request_domain(request, &domain, error) ||
+	if (!check_names(names, kernel, error) || !request_domain(request, &domain, error) ||
 	    !request_text(request, "channel", &named, error) ||
 	    (named && !(only = request_existing_channel(request, error))) ||
-	    (!channel_count && !request_channel(request, error)))
+	    (!channel_seek(selection->channels, kernel) && !request_channel(request, error)))
 		return false;
 	LIST_FOR_EACH(channel, selection->channels)
 		counts[index++] = channel->context_count;
 	if (add_contexts(request, only, names, error)) {
-		selection->contexts_for_all |= !named;
+		selection->contexts_for_all[kernel] |= !named;
 		return true;
 	}
 	index = 0;

@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "daemon/commands.h"
 #include "daemon/diagnosis/manifest.h"
+#include "daemon/kernel/listing.h"
 #include "shm/process_file.h"
 
 enum {
@@ -91,6 +92,8 @@ bool command_list_events(struct request *request, struct error *error)
 
 	if (!request_domain(request, &domain, error))
 		return false;
+	if (request_is_kernel(request))
+		return kernel_request_list(request, error);
 	if (domain)
 		return domain_provider.list(request, domain, error);
 	UNLOCKED(request->daemon, apps_for_each(request->daemon->processes, list_app, &listing));

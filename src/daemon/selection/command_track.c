@@ -7,7 +7,9 @@
 #include "daemon/diagnosis/survey.h"
 
 struct track_change {
-	enum track_attribute attribute;
+	const char *name; /* Of the attribute. */
+	struct tracker *tracker;
+	bool children;	      /* What `kernel_children` is to be. */
 	struct tracker given; /* Not limited for "all". */
 };
 
@@ -22,28 +24,61 @@ static void sort_out(struct tracker *tracker)
 	tracker->count = kept;
 }
 
+static bool find_tracker(const struct request *request, struct track_change *change,
+			 struct error *error)
+{
+	struct selection *selection = &request->session->selection;
+	const bool kernel = request_is_kernel(request);
+	const char *const *names = kernel ? kernel_attribute_names : track_attribute_names;
+
+	if (!request_required_text(request, "attribute", &change->name, error))
+		return false;
+	for (int i = 0; i < (kernel ? KERNEL_ATTRIBUTES : TRACK_ATTRIBUTES); i++)
+		if (!strcmp(change->name, names[i])) {
+			change->tracker =
+				kernel ? &selection->kernel_trackers[i] : &selection->trackers[i];
+			return true;
+		}
+	fail(error, "usage", "processes are tracked by %s, not by '%.100s'",
+	     kernel ? "pid, vpid, uid, vuid, gid or vgid" : "vpid, vuid or vgid", change->name);
+	return false;
+}
+
+static bool is_about_pids(const struct track_change *change)
+{
+	return !strcmp(change->name, "pid") || !strcmp(change->name, "vpid");
+}
+
+/* Descendants are followed from the time that is asked for, until all pids come or go. */
+static bool read_children(const struct request *request, struct track_change *change, bool adding,
+			  struct error *error)
+{
+	const bool kernel_pids = request_is_kernel(request) && is_about_pids(change);
+
+	if (!request_flag(request, "children", &change->children, error))
+		return false;
+	if (change->children && !(kernel_pids && adding && change->given.limited))
+		return fail(error, "usage", "'children' is for tracking given pids in the kernel");
+	if (!kernel_pids || change->given.limited)
+		change->children |= request->session->selection.kernel_children;
+	return true;
+}
+
 static bool read_change(const struct request *request, struct track_change *change,
 			struct error *error)
 {
 	const json_t *values = json_object_get(request->arguments, "values");
 	const size_t count = json_array_size(values);
-	const char *name;
 	bool all = false;
 
-	if (!request_required_text(request, "attribute", &name, error) ||
-	    !request_flag(request, "all", &all, error))
+	if (!find_tracker(request, change, error) || !request_flag(request, "all", &all, error))
 		return false;
-	while (strcmp(name, track_attribute_names[change->attribute]) != 0)
-		if (++change->attribute == TRACK_ATTRIBUTES)
-			return fail(error, "usage",
-				    "processes are tracked by vpid, vuid or vgid, not by '%.100s'",
-				    name);
 	if (all == (count > 0))
 		return fail(error, "usage", "give either 'values', a list of numbers, or 'all'");
 	if (all)
 		return true;
 
-	const json_int_t most = change->attribute == TRACK_VPID ? INT32_MAX : UINT32_MAX - 1;
+	const json_int_t most = is_about_pids(change) ? INT32_MAX : UINT32_MAX - 1;
 	change->given = (struct tracker){ true, count, calloc(count, sizeof(uint32_t)) };
 	if (!change->given.values)
 		return fail_memory(error);
@@ -52,8 +87,8 @@ static bool read_change(const struct request *request, struct track_change *chan
 
 		if (!json_is_integer(value) || json_integer_value(value) < 0 ||
 		    json_integer_value(value) > most)
-			return fail(error, "usage", "a %s is a whole number from 0 to %lld", name,
-				    (long long)most);
+			return fail(error, "usage", "a %s is a whole number from 0 to %lld",
+				    change->name, (long long)most);
 		change->given.values[i] = (uint32_t)json_integer_value(value);
 	}
 	sort_out(&change->given);
@@ -64,8 +99,8 @@ static bool read_change(const struct request *request, struct track_change *chan
 static bool check_idle(struct request *request, const struct track_change *change, bool adding,
 		       struct error *error)
 {
-	const struct tracker *now = &request->session->selection.trackers[change->attribute];
-	const char *name = track_attribute_names[change->attribute];
+	const struct tracker *now = change->tracker;
+	const char *name = change->name;
 	const char *state = adding ? "already tracked" : "not tracked";
 	uint32_t first = 0;
 	size_t idle = 0;
@@ -107,7 +142,9 @@ static bool combine(const struct tracker *now, const struct tracker *given, bool
 static bool apply(struct request *request, const struct track_change *change, bool adding,
 		  struct error *error)
 {
-	struct tracker *tracker = &request->session->selection.trackers[change->attribute];
+	struct selection *selection = &request->session->selection;
+	const bool children = selection->kernel_children;
+	struct tracker *tracker = change->tracker;
 	struct tracker other = { .limited = change->given.limited || !adding };
 	bool done =
 		!change->given.limited || (check_idle(request, change, adding, error) &&
@@ -116,9 +153,12 @@ static bool apply(struct request *request, const struct track_change *change, bo
 	if (done) {
 		survey_before_narrowing(request->daemon, request->session);
 		other = TAKE(*tracker, other);
+		selection->kernel_children = change->children;
 		done = request_publish(request, error);
-		if (!done)
+		if (!done) {
 			other = TAKE(*tracker, other);
+			selection->kernel_children = children;
+		}
 	}
 	free(other.values);
 	return done;
@@ -127,8 +167,9 @@ static bool apply(struct request *request, const struct track_change *change, bo
 static bool run(struct request *request, bool adding, struct error *error)
 {
 	struct track_change change = { 0 };
-	const bool done =
-		read_change(request, &change, error) && apply(request, &change, adding, error);
+	const bool done = read_change(request, &change, error) &&
+			  read_children(request, &change, adding, error) &&
+			  apply(request, &change, adding, error);
 
 	free(change.given.values);
 	return done;

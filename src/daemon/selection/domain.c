@@ -12,6 +12,11 @@ const struct domain *domain_of_channel(const char *name)
 	return NULL;
 }
 
+bool request_is_kernel(const struct request *request)
+{
+	return !strcmp(member_text(request->arguments, "domain"), KERNEL_DOMAIN);
+}
+
 bool request_domain(const struct request *request, const struct domain **domain,
 		    struct error *error)
 {
@@ -23,6 +28,6 @@ bool request_domain(const struct request *request, const struct domain **domain,
 	for (const struct domain *known = domain_provider.domains; name && known->name; known++)
 		if (!strcmp(known->name, name))
 			*domain = known;
-	return *domain || !name ||
+	return *domain || !name || request_is_kernel(request) ||
 	       fail(error, "unsupported", "furrow cannot trace the domain '%.100s'", name);
 }

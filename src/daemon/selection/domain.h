@@ -9,6 +9,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* The kernel is a domain only by name: its channels and rules are told by a flag. */
+#define KERNEL_DOMAIN "kernel"
+
 struct daemon;
 struct request;
 struct rule;
@@ -39,6 +42,8 @@ extern const struct domain_provider domain_provider;
 /* Null for an ordinary channel. */
 const struct domain *domain_of_channel(const char *name);
 
-/* The domain in a request's arguments; null if they name none. */
+bool request_is_kernel(const struct request *request);
+
+/* The domain in a request's arguments; null if they name none, or the kernel. */
 bool request_domain(const struct request *request, const struct domain **domain,
 		    struct error *error);

@@ -71,7 +71,7 @@ static void put_session(struct buffer *state, const struct session *session)
 				 sizeof(struct state_track), tracker->values,
 				 tracker->count * sizeof(*tracker->values));
 	}
-	LIST_FOR_EACH(channel, session->selection.channels)
+	FOR_EACH_CHANNEL_OF(channel, &session->selection, false)
 		put_channel(state, channel);
 }
 

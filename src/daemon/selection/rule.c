@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "daemon/kernel/rules.h"
 #include "daemon/request.h"
 #include "rules/filter.h"
 #include "rules/glob.h"
@@ -130,6 +131,16 @@ static bool compile_for_domain(struct rule *rule, struct error *error)
 	return (!filter.failed && !rule->program.failed) || fail_memory(error);
 }
 
+static bool read_kernel_part(const struct request *request, struct rule *rule, struct error *error)
+{
+	rule->kernel = request_is_kernel(request);
+	if (rule->kernel)
+		return kernel_rule_read(request, rule, error);
+	return (!*member_text(request->arguments, "location") &&
+		!*member_text(request->arguments, "syscall_site")) ||
+	       fail(error, "usage", "probes and system calls need --kernel");
+}
+
 struct rule *request_rule(const struct request *request, struct error *error)
 {
 	const char *pattern;
@@ -146,6 +157,7 @@ struct rule *request_rule(const struct request *request, struct error *error)
 	memcpy(rule->pattern, pattern, strlen(pattern) + 1);
 	if (request_domain(request, &rule->domain, error) && read_level(request, rule, error) &&
 	    read_exclusions(request, rule, error) && read_filter(request, rule, error) &&
+	    read_kernel_part(request, rule, error) &&
 	    (!rule->domain || compile_for_domain(rule, error)))
 		return rule;
 	rule_free(rule);
@@ -158,6 +170,7 @@ void rule_free(struct rule *rule)
 		free(rule->exclusions[i]);
 	free(rule->exclusions);
 	free(rule->filter);
+	free(rule->location);
 	buffer_free(&rule->program);
 	finding_free(&rule->finding);
 	free(rule);
@@ -177,7 +190,9 @@ bool rule_same(const struct rule *a, const struct rule *b)
 {
 	if (strcmp(a->pattern, b->pattern) != 0 || a->has_level != b->has_level ||
 	    a->level != b->level || a->level_only != b->level_only ||
-	    a->exclusion_count != b->exclusion_count ||
+	    a->exclusion_count != b->exclusion_count || a->type != b->type ||
+	    a->syscall_sites != b->syscall_sites ||
+	    strcmp(a->location ?: "", b->location ?: "") != 0 ||
 	    strcmp(a->filter ?: "", b->filter ?: "") != 0)
 		return false;
 	for (size_t i = 0; i < a->exclusion_count; i++)
@@ -201,8 +216,12 @@ json_t *rule_describe(const struct rule *rule)
 	for (size_t i = 0; i < rule->exclusion_count; i++)
 		if (json_array_append_new(exclusions, json_string(rule->exclusions[i])))
 			return NULL;
-	return json_pack("{ss sb sO ss? so sb ss*}", "pattern", rule->pattern, "enabled",
-			 rule->enabled, "exclusions", exclusions, "filter", rule->filter, "level",
-			 rule->has_level ? json_integer(rule->level) : json_null(), "level_only",
-			 rule->level_only, "domain", rule->domain ? rule->domain->name : NULL);
+
+	AUTO_JSON json_t *description =
+		json_pack("{ss sb sO ss? so sb ss*}", "pattern", rule->pattern, "enabled",
+			  rule->enabled, "exclusions", exclusions, "filter", rule->filter, "level",
+			  rule->has_level ? json_integer(rule->level) : json_null(), "level_only",
+			  rule->level_only, "domain", rule->domain ? rule->domain->name : NULL);
+	return !rule->kernel || kernel_rule_describe(rule, description) ? json_incref(description)
+									: NULL;
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "daemon/diagnosis/finding.h"
 #include "daemon/selection/domain.h"
+#include "kernel/wish.h"
 
 struct rule {
 	struct rule *next;
@@ -20,6 +21,11 @@ struct rule {
 	char **exclusions;
 	char *filter; /* Null if there is none. */
 	struct buffer program;
+	/* These four are zero unless it is the kernel's. */
+	bool kernel;
+	enum kernel_rule_type type;
+	unsigned syscall_sites;
+	char *location; /* Of a probe. */
 	struct finding finding;
 	char pattern[];
 };

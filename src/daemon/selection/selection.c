@@ -10,6 +10,11 @@ const char *const track_attribute_names[TRACK_ATTRIBUTES] = {
 	[TRACK_VGID] = "vgid",
 };
 
+const char *const kernel_attribute_names[KERNEL_ATTRIBUTES] = {
+	[KERNEL_PID] = "pid",	[KERNEL_VPID] = "vpid", [KERNEL_UID] = "uid",
+	[KERNEL_VUID] = "vuid", [KERNEL_GID] = "gid",	[KERNEL_VGID] = "vgid",
+};
+
 int tracker_compare_values(const void *a, const void *b)
 {
 	const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
@@ -24,9 +29,16 @@ bool tracker_accepts(const struct tracker *tracker, uint32_t value)
 					  tracker_compare_values));
 }
 
-struct channel *selection_channel(const struct selection *selection, const char *name)
+struct channel *channel_seek(struct channel *channel, bool kernel)
 {
-	LIST_FOR_EACH(channel, selection->channels)
+	while (channel && channel_of_kernel(channel) != kernel)
+		channel = channel->next;
+	return channel;
+}
+
+struct channel *selection_channel(const struct selection *selection, bool kernel, const char *name)
+{
+	FOR_EACH_CHANNEL_OF(channel, selection, kernel)
 		if (!strcmp(channel->config.name, name))
 			return channel;
 	return NULL;
@@ -55,4 +67,6 @@ void selection_free(struct selection *selection)
 	selection_truncate(selection, 0);
 	for (int i = 0; i < TRACK_ATTRIBUTES; i++)
 		free(selection->trackers[i].values);
+	for (int i = 0; i < KERNEL_ATTRIBUTES; i++)
+		free(selection->kernel_trackers[i].values);
 }

@@ -10,6 +10,8 @@
 #define DEFAULT_MONITOR_US 1000000
 #define PER_PROCESS_SUBBUF (256 * KIB)
 #define MIN_TRACEFILE (4 * KIB)
+#define KERNEL_READ_US 200000
+#define MAX_SYSCALL_BUFFERS (4 * KIB)
 
 static const struct {
 	const char *key;
@@ -23,8 +25,8 @@ static const struct {
 	{ "tracefile_count", offsetof(struct channel_config, tracefile_count), false },
 };
 
-static const char *const other_keys[] = { "overwrite", "buffers", "subbuf_size", "num_subbuf",
-					  "blocking_timeout" };
+static const char *const other_keys[] = { "overwrite",	"buffers",	    "subbuf_size",
+					  "num_subbuf", "blocking_timeout", "syscall_buffers" };
 
 static const json_t *given(const struct request *request, const char *key)
 {
@@ -44,12 +46,19 @@ bool settings_given(const struct request *request)
 	return any;
 }
 
-struct settings settings_default(const struct session *session)
+struct settings settings_default(const struct request *request)
 {
-	return (struct settings){ { .geometry.overwrite = session->snapshot,
-				    .flags = session->hidden ? CHANNEL_URGENT : 0,
-				    .monitor_timer_us = DEFAULT_MONITOR_US },
-				  budget_defaults };
+	const struct session *session = request->session;
+	struct settings settings = { .config = { .geometry.overwrite = session->snapshot,
+						 .flags = session->hidden ? CHANNEL_URGENT : 0,
+						 .monitor_timer_us = DEFAULT_MONITOR_US },
+				     .wishes = budget_defaults };
+
+	if (request_is_kernel(request)) {
+		settings.config.flags |= CHANNEL_KERNEL;
+		settings.config.read_timer_us = session->hidden ? 0 : KERNEL_READ_US;
+	}
+	return settings;
 }
 
 static bool read_size(struct request *request, const char *key, const char *what, uint64_t least,
@@ -78,14 +87,21 @@ static bool read_buffers(struct request *request, struct settings *settings, str
 {
 	bool overwrite = settings->config.geometry.overwrite, shrink = false;
 	struct buffer_wishes *wishes = &settings->wishes;
-	const char *owner = "uid";
+	const bool kernel = settings->config.flags & CHANNEL_KERNEL;
+	const char *owner = kernel ? "global" : "uid";
 
 	if (!request_flag(request, "overwrite", &overwrite, error) ||
 	    !request_flag(request, "shrink", &shrink, error) ||
 	    !request_text(request, "buffers", &owner, error))
 		return false;
 	settings->config.geometry.overwrite = overwrite;
-	if (!strcmp(owner, "pid")) {
+	if (kernel) {
+		if (strcmp(owner, "global") != 0)
+			return fail(
+				error, "usage",
+				"--buffers-%.20s is not for the kernel, whose buffers are global",
+				owner);
+	} else if (!strcmp(owner, "pid")) {
 		settings->config.flags |= CHANNEL_PER_PROCESS;
 		wishes->size.value = PER_PROCESS_SUBBUF;
 	} else if (strcmp(owner, "uid") != 0) {
@@ -139,6 +155,9 @@ static bool read_blocking(struct request *request, struct channel_config *config
 			    "a blocking timeout is a time of at most a year, or for ever (-1)");
 	if (!timeout)
 		return true;
+	if (config->flags & CHANNEL_KERNEL)
+		return fail(error, "usage",
+			    "--blocking-timeout is not for the kernel, which never waits for room");
 	if (config->geometry.overwrite)
 		return fail(error, "usage",
 			    "--blocking-timeout needs --discard: a channel that overwrites is "
@@ -150,12 +169,29 @@ static bool read_blocking(struct request *request, struct channel_config *config
 	return true;
 }
 
+static bool read_syscall_buffers(struct request *request, struct settings *settings,
+				 struct error *error)
+{
+	uint64_t size = 0;
+
+	if (!request_number(request, "syscall_buffers", &size, error))
+		return false;
+	if (size && !(settings->config.flags & CHANNEL_KERNEL))
+		return fail(error, "usage", "--syscall-buffers needs --kernel");
+	if (size > MAX_SYSCALL_BUFFERS)
+		return fail(error, "usage", "--syscall-buffers is at most %" PRIu64 " bytes",
+			    MAX_SYSCALL_BUFFERS);
+	settings->syscall_buffers = (uint32_t)size;
+	return true;
+}
+
 bool settings_from_request(struct request *request, struct settings *settings, struct error *error)
 {
-	*settings = settings_default(request->session);
+	*settings = settings_default(request);
 	return read_buffers(request, settings, error) &&
 	       read_numbers(request, &settings->config, error) &&
-	       read_blocking(request, &settings->config, error);
+	       read_blocking(request, &settings->config, error) &&
+	       read_syscall_buffers(request, settings, error);
 }
 
 json_t *settings_describe(const struct channel_config *config)
@@ -163,8 +199,10 @@ json_t *settings_describe(const struct channel_config *config)
 	AUTO_JSON json_t *settings =
 		json_pack("{ss sb ss sI sI sI}", "name", config->name, "overwrite",
 			  config->geometry.overwrite, "buffers",
-			  config->flags & CHANNEL_PER_PROCESS ? "pid" : "uid", "subbuf_size",
-			  (json_int_t)config->geometry.block_size, "num_subbuf",
+			  config->flags & CHANNEL_KERNEL	? "global"
+			  : config->flags & CHANNEL_PER_PROCESS ? "pid"
+								: "uid",
+			  "subbuf_size", (json_int_t)config->geometry.block_size, "num_subbuf",
 			  (json_int_t)config->geometry.block_count, "blocking_timeout",
 			  config->blocking_timeout_us == BLOCK_FOR_EVER
 				  ? (json_int_t)-1

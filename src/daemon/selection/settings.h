@@ -8,9 +8,10 @@
 struct settings {
 	struct channel_config config;
 	struct buffer_wishes wishes;
+	uint32_t syscall_buffers;
 };
 
-struct settings settings_default(const struct session *session);
+struct settings settings_default(const struct request *request);
 
 /* Whether the request has any setting. */
 bool settings_given(const struct request *request);

@@ -23,7 +23,7 @@ static bool is_name_character(char c, bool context)
 	return isalnum((unsigned char)c) || c == '_' || (context && (c == ':' || c == '-'));
 }
 
-bool capture_parse(struct capture *capture, const char *text, struct error *error)
+bool capture_parse(struct capture *capture, const char *text, bool kernel, struct error *error)
 {
 	const bool context = !strncmp(text, CONTEXT_PREFIX, strlen(CONTEXT_PREFIX));
 	const char *name = text + (context ? strlen(CONTEXT_PREFIX) : 0), *at = name;
@@ -45,7 +45,8 @@ bool capture_parse(struct capture *capture, const char *text, struct error *erro
 	memcpy(capture->name, name, length);
 	if (digits)
 		capture->index = strtoull(at + 1, NULL, 10);
-	if (!context)
+	/* The kernel's contexts have no other names, and its channel checks them. */
+	if (!context || kernel)
 		return true;
 
 	const struct context_type *type = context_find(capture->name);

@@ -20,7 +20,7 @@ struct capture {
 };
 
 /* NAME or $ctx.NAME, with or without [INDEX]. The result points to `text`. */
-bool capture_parse(struct capture *capture, const char *text, struct error *error);
+bool capture_parse(struct capture *capture, const char *text, bool kernel, struct error *error);
 
 /* JSON's null if the event has no such field. Sets `cut` if the value was too long. */
 json_t *capture_read(const struct capture *capture, const struct seen_event *event, bool *cut);

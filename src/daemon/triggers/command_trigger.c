@@ -86,7 +86,8 @@ static void check_condition(struct request *request, struct trigger *trigger)
 	if (!session || !condition->channel)
 		return;
 
-	const struct channel *channel = selection_channel(&session->selection, condition->channel);
+	const struct channel *channel =
+		selection_channel(&session->selection, condition->kernel, condition->channel);
 	if (!channel)
 		warn_user(request->warnings,
 			  "Session %s has no channel named '%s' yet. Until it has, the trigger "

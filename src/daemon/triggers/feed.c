@@ -47,6 +47,26 @@ static bool configure(struct daemon *daemon, const struct trigger *trigger, cons
 	return reply;
 }
 
+/* For a request about the channel or its rule. */
+static bool select_events(struct daemon *daemon, const struct trigger *trigger, const char *command,
+			  json_t *members, json_t *warnings, struct error *error)
+{
+	if (trigger->condition.kernel &&
+	    json_object_set_new(members, "domain", json_string(KERNEL_DOMAIN)))
+		json_decref(TAKE(members, NULL));
+	return configure(daemon, trigger, command, members, warnings, error);
+}
+
+/* In a condition, `type` is the condition's own. */
+static json_t *rule_of(const struct condition *condition)
+{
+	AUTO_JSON json_t *rule = json_deep_copy(condition->members);
+
+	return json_object_set(rule, "type", json_object_get(rule, "rule_type") ?: json_null())
+		       ? NULL
+		       : json_incref(rule);
+}
+
 static bool add_contexts(struct daemon *daemon, const struct trigger *trigger, json_t *warnings,
 			 struct error *error)
 {
@@ -58,8 +78,8 @@ static bool add_contexts(struct daemon *daemon, const struct trigger *trigger, j
 		    json_array_append_new(names, json_string(condition->captures[i].name)))
 			return fail_memory(error);
 	return !json_array_size(names) ||
-	       configure(daemon, trigger, "add-context", json_pack("{sO}", "contexts", names),
-			 warnings, error);
+	       select_events(daemon, trigger, "add-context", json_pack("{sO}", "contexts", names),
+			     warnings, error);
 }
 
 /* So that `feed_review` can say what the rule has met. */
@@ -87,12 +107,13 @@ bool feed_open(struct daemon *daemon, struct trigger *trigger, json_t *warnings,
 	trigger->feed = strtoull(member_text(created, "id"), NULL, 16);
 	pthread_mutex_unlock(&triggers.lock);
 
-	if (configure(daemon, trigger, "enable-channel",
-		      json_pack("{ss si si sb si}", "channel", CHANNEL, "subbuf_size", SUBBUF_SIZE,
-				"num_subbuf", SUBBUF_COUNT, "shrink", true, "monitor_timer", 0),
-		      warnings, error) &&
-	    configure(daemon, trigger, "enable-event", json_deep_copy(trigger->condition.members),
-		      warnings, error) &&
+	if (select_events(daemon, trigger, "enable-channel",
+			  json_pack("{ss si si sb si}", "channel", CHANNEL, "subbuf_size",
+				    SUBBUF_SIZE, "num_subbuf", SUBBUF_COUNT, "shrink", true,
+				    "monitor_timer", 0),
+			  warnings, error) &&
+	    select_events(daemon, trigger, "enable-event", rule_of(&trigger->condition), warnings,
+			  error) &&
 	    add_contexts(daemon, trigger, warnings, error) &&
 	    configure(daemon, trigger, "start", json_object(), warnings, error)) {
 		survey_programs(daemon, trigger);

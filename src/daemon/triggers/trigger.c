@@ -13,13 +13,14 @@ struct form {
 	const char *command;
 };
 
-#define USAGE_MEMBERS "session", "channel", "threshold_size", "threshold_ratio"
+#define USAGE_MEMBERS "session", "channel", "domain", "threshold_size", "threshold_ratio"
 #define RATE_MEMBERS "every", "once_after"
 
 static const struct form condition_forms[] = {
 	[CONDITION_EVENT] = { "event-rule-matches",
 			      .members = { "pattern", "exclusions", "filter", "level", "level_only",
-					   "captures" } },
+					   "captures", "domain", "rule_type", "location",
+					   "syscall_site" } },
 	[CONDITION_USAGE_HIGH] = { "channel-buffer-usage-ge", .members = { USAGE_MEMBERS } },
 	[CONDITION_USAGE_LOW] = { "channel-buffer-usage-le", .members = { USAGE_MEMBERS } },
 	[CONDITION_CONSUMED] = { "session-consumed-size-ge",
@@ -97,7 +98,8 @@ static bool read_captures(struct condition *condition, struct error *error)
 
 		if (!text)
 			return fail(error, "usage", "'captures' must be a list of strings");
-		if (!capture_parse(&condition->captures[condition->capture_count++], text, error))
+		if (!capture_parse(&condition->captures[condition->capture_count++], text,
+				   condition->kernel, error))
 			return false;
 	}
 	return true;
@@ -127,6 +129,11 @@ static bool read_condition(struct condition *condition, json_t *given, struct er
 	if (!form)
 		return false;
 	condition->type = (enum condition_type)(form - condition_forms);
+	condition->kernel = request_is_kernel(&part);
+	if (!condition->kernel && json_object_get(condition->members, "domain"))
+		return fail(error, "usage", "a condition's domain is \"kernel\", or left out");
+	if (!condition->kernel && json_object_get(condition->members, "rule_type"))
+		return fail(error, "usage", "only a rule of the kernel has a type");
 	if (condition->type == CONDITION_EVENT)
 		return read_captures(condition, error);
 	if (has_member(form, "channel") &&
@@ -283,8 +290,8 @@ json_t *trigger_ask(struct daemon *daemon, const struct client *owner, const cha
 	}
 
 	/* An error's code is a static string. */
-	static const char *const codes[] = { "usage",	   "unsupported", "filter",
-					     "no-context", "no-memory",	  "permission" };
+	static const char *const codes[] = { "no-event",   "usage",	"unsupported", "filter",
+					     "no-context", "no-memory", "permission" };
 	const char *code = "system";
 	for (size_t i = 0; i < COUNT_OF(codes); i++)
 		if (!strcmp(codes[i], member_text(refusal, "code")))

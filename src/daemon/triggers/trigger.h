@@ -25,6 +25,7 @@ enum condition_type {
 struct condition {
 	enum condition_type type;
 	json_t *members; /* Those of the request that its type has. The strings here lie in it. */
+	bool kernel;	 /* Its rule or its channel is the kernel's. */
 	const char *session;
 	const char *channel;
 	uint64_t threshold_size;

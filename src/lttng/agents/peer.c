@@ -133,7 +133,7 @@ static bool want_rule(struct peer *peer, json_t *wanted, const struct rule *rule
 /* Sessions that are not active count, so that `start` finds the agents ready. */
 static bool want_session(struct peer *peer, json_t *wanted, const struct selection *selection)
 {
-	const struct channel *channel = selection_channel(selection, peer->domain->channel);
+	const struct channel *channel = selection_channel(selection, false, peer->domain->channel);
 
 	if (!channel || !channel->enabled ||
 	    !tracker_accepts(&selection->trackers[TRACK_VUID], peer->uid))

@@ -181,7 +181,7 @@ bool service_open(struct daemon *daemon, struct error *error)
 static bool is_wanted_at_start(const struct daemon *daemon)
 {
 	LIST_FOR_EACH(session, daemon->sessions)
-		LIST_FOR_EACH(channel, session->selection.channels)
+		FOR_EACH_CHANNEL_OF(channel, &session->selection, false)
 			if (channel->rules && channel->rules->domain)
 				return true;
 	return !strcmp(program_invocation_short_name, "lttng-sessiond");

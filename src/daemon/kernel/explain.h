@@ -1,0 +1,8 @@
+/* Why a kernel channel recorded less than was meant. Call with the daemon's lock. */
+#pragma once
+
+#include "daemon/request.h"
+
+/* About a channel that has neither recorded nor lost an event. */
+void kernel_explain_empty(json_t *warnings, const struct session *session,
+			  const struct channel *channel);

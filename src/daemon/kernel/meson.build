@@ -1,0 +1,1 @@
+daemon_sources += files('access.c', 'explain.c', 'listing.c', 'rules.c', 'wishes.c')
