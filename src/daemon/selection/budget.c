@@ -37,10 +37,13 @@ static uint32_t possible_cpus(void)
 	return (uint32_t)strtoul(list + start, NULL, 10) + 1;
 }
 
-static uint32_t usable_cpus(uint32_t possible)
+static uint32_t usable_cpus(uint32_t possible, bool kernel)
 {
 	cpu_set_t cpus;
 
+	/* The kernel's events come from every CPU, wherever this process may run. */
+	if (kernel)
+		return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 	return sched_getaffinity(0, sizeof(cpus), &cpus) ? possible : (uint32_t)CPU_COUNT(&cpus);
 }
 
@@ -53,7 +56,7 @@ static struct room find_room(const char *rundir)
 
 	if (limit && limit < room.free)
 		room = (struct room){ limit, "the memory of this control group" };
-	if (!statvfs(rundir, &space) && space.f_blocks &&
+	if (rundir && !statvfs(rundir, &space) && space.f_blocks &&
 	    (uint64_t)space.f_bavail * space.f_frsize < room.free)
 		room = (struct room){ (uint64_t)space.f_bavail * space.f_frsize, rundir };
 	return room;
@@ -113,7 +116,8 @@ bool budget_fit(const char *rundir, struct buffer_wishes wishes, struct channel_
 		json_t *warnings, struct error *error)
 {
 	const uint32_t possible = SMALLER(possible_cpus(), RECORD_CPU_MASK + 1);
-	const uint32_t cpus = SMALLER(usable_cpus(possible), possible);
+	const uint32_t cpus =
+		SMALLER(usable_cpus(possible, config->flags & CHANNEL_KERNEL), possible);
 	const struct room room = find_room(rundir);
 	const uint64_t most =
 		SMALLER(room.free - SMALLER(room.free, OVERHEAD), RING_MAX_SIZE * cpus);

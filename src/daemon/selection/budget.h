@@ -18,6 +18,9 @@ struct buffer_wishes {
 
 extern const struct buffer_wishes budget_defaults;
 
-/* Sets the sizes and the numbers of CPUs in `config`, or refuses with the arithmetic. */
+/*
+ * Sets the sizes and the numbers of CPUs in `config`, or refuses with the arithmetic. `rundir` is
+ * null for buffers that are in the kernel's own memory.
+ */
 bool budget_fit(const char *rundir, struct buffer_wishes wishes, struct channel_config *config,
 		json_t *warnings, struct error *error);

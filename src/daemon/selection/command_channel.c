@@ -11,6 +11,35 @@
 
 #define DEFAULT_CHANNEL "channel0"
 
+/* Where the bulk of a channel's buffers is. Null if the kernel holds it, as it does for a drain. */
+static const char *home_of_buffers(const struct request *request,
+				   const struct channel_config *config)
+{
+	const struct session *session = request->session;
+
+	if (config->flags & CHANNEL_KERNEL && !config->geometry.overwrite &&
+	    (session->output || session->hidden))
+		return NULL;
+	return session->shm_path ?: request->daemon->rundir_path;
+}
+
+/* A user who corrects a refused rule should not be left with two sets of buffers. */
+static struct channel *revive_channel(struct selection *selection, const char *name)
+{
+	struct channel **link = &selection->withdrawn;
+
+	while (*link && strcmp((*link)->config.name, name) != 0)
+		link = &(*link)->next;
+	if (!*link || selection->channel_count == MAX_CHANNELS)
+		return NULL;
+
+	struct channel *channel = TAKE(*link, (*link)->next);
+	channel->next = NULL;
+	LIST_APPEND(selection->channels, channel);
+	selection->channel_count++;
+	return channel;
+}
+
 /* Applications need not hear of a channel until it has a rule. */
 static struct channel *add_channel(struct request *request, const char *name,
 				   struct settings settings, struct error *error)
@@ -29,7 +58,7 @@ static struct channel *add_channel(struct request *request, const char *name,
 		return NULL;
 	}
 	if (!check_name("channel", name, MAX_CHANNEL_NAME, "/,", error) ||
-	    !budget_fit(session->shm_path ?: request->daemon->rundir_path, settings.wishes, config,
+	    !budget_fit(home_of_buffers(request, config), settings.wishes, config,
 			request->warnings, error))
 		return NULL;
 	config->id = os_unique_id();
@@ -97,7 +126,11 @@ struct channel *request_channel(struct request *request, struct error *error)
 			  "Session %s had no channel named '%s', so one was made with the default "
 			  "settings.",
 			  session->name, name);
-	return add_channel(request, name ?: DEFAULT_CHANNEL, settings_default(request), error);
+	if (kernel)
+		channel = revive_channel(&session->selection, name ?: DEFAULT_CHANNEL);
+	return channel
+		       ?: add_channel(request, name ?: DEFAULT_CHANNEL, settings_default(request),
+				      error);
 }
 
 struct channel *request_existing_channel(struct request *request, struct error *error)

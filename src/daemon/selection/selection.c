@@ -55,9 +55,12 @@ void selection_truncate(struct selection *selection, size_t count)
 
 		while (channel->rules)
 			rule_free(TAKE(channel->rules, channel->rules->next));
-		for (size_t i = 0; i < channel->context_count; i++)
-			free(channel->contexts[i]);
-		free(channel);
+		while (channel->context_count)
+			free(channel->contexts[--channel->context_count]);
+		if (channel_of_kernel(channel))
+			channel->next = TAKE(selection->withdrawn, channel);
+		else
+			free(channel);
 		selection->channel_count--;
 	}
 }
@@ -65,6 +68,8 @@ void selection_truncate(struct selection *selection, size_t count)
 void selection_free(struct selection *selection)
 {
 	selection_truncate(selection, 0);
+	while (selection->withdrawn)
+		free(TAKE(selection->withdrawn, selection->withdrawn->next));
 	for (int i = 0; i < TRACK_ATTRIBUTES; i++)
 		free(selection->trackers[i].values);
 	for (int i = 0; i < KERNEL_ATTRIBUTES; i++)

@@ -57,6 +57,8 @@ struct tracker {
 struct selection {
 	struct channel *channels;
 	size_t channel_count;
+	/* Kernel channels that were made for a refused request. The recorder keeps them, idle. */
+	struct channel *withdrawn;
 	/* Some were added to all the channels that there were then: of user space, of the kernel.
 	 */
 	bool contexts_for_all[2];
@@ -74,7 +76,7 @@ int tracker_compare_values(const void *a, const void *b);
 /* The kernel's channels and the others have separate names. */
 struct channel *selection_channel(const struct selection *selection, bool kernel, const char *name);
 
-/* Frees the channels past the first `count`. */
+/* Takes away the channels past the first `count`. */
 void selection_truncate(struct selection *selection, size_t count);
 void selection_free(struct selection *selection);
 
