@@ -210,7 +210,6 @@ bool kernel_feed_apply(struct kernel_feed *feed, const struct kernel_wish *wish,
 		else if (earlier)
 			feed_catch_up(feed);
 	}
-	kernel_probes_prune(feed->probes);
 	return applied;
 }
 

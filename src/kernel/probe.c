@@ -172,7 +172,7 @@ bool kernel_probe_check(const struct kernel_rule *rule, struct error *error)
 static void describe(const struct kernel_probes *probes, const struct kernel_rule *rule,
 		     const char *kind, const char *suffix, struct kernel_probe_event *event)
 {
-	*event = (struct kernel_probe_event){ .system = probes->group, .ip = "__probe_ip" };
+	*event = (struct kernel_probe_event){ .system = probes->group };
 	snprintf(event->event, sizeof(event->event), "%s_%016" PRIx64 "_%016" PRIx64, kind,
 		 hash_bytes(rule->pattern, strlen(rule->pattern)),
 		 hash_bytes(rule->location, strlen(rule->location)));
@@ -190,10 +190,7 @@ int kernel_probes_add(struct kernel_probes *probes, const struct kernel_rule *ru
 		return -1;
 	if (rule->type == KERNEL_FUNCTION) {
 		describe(probes, rule, "entry", "_entry", &events[0]);
-		events[0].parent_ip = "parent_ip";
 		describe(probes, rule, "return", "_return", &events[1]);
-		events[1].ip = "__probe_func";
-		events[1].parent_ip = "__probe_ret_ip";
 	} else {
 		describe(probes, rule, rule->type == KERNEL_PROBE ? "probe" : "user", "", events);
 	}
@@ -219,14 +216,18 @@ bool kernel_probes_add_paths(struct kernel_probes *probes, const char *source, c
 			     struct kernel_probe_event *twin, struct error *error)
 {
 	char place[sizeof(twin->event) + sizeof("syscalls.\n")];
+	AUTO_BUFFER struct buffer pids = { 0 };
 
+	/* An event probe hangs on the top level's event, and sees only the tasks that pass there.
+	 */
+	if (read_file("set_event_pid", &pids) || read_file("set_event_notrace_pid", &pids))
+		return fail(error, "unsupported", "another tool filters the top level's events");
 	*twin = (struct kernel_probe_event){ .system = probes->group };
 	snprintf(twin->event, sizeof(twin->event), "%s", source);
 	snprintf(place, sizeof(place), "syscalls.%s\n", twin->event);
 	return define(twin, "e", place, fetches, source, error);
 }
 
-/* The kernel refuses to remove an event that is enabled, which is what pruning relies on. */
 static void remove_where(bool (*doomed)(const char *group, const char *context),
 			 const char *context)
 {
@@ -254,11 +255,6 @@ static bool is_left_over(const char *group, const char *owner)
 		if (is_group(group, set->group))
 			return false;
 	return strncmp(group, owner, strlen(owner)) == 0 && group[strlen(owner)] == '_';
-}
-
-void kernel_probes_prune(struct kernel_probes *probes)
-{
-	remove_where(is_group, probes->group);
 }
 
 void kernel_probes_sweep(const char *rundir)
@@ -292,7 +288,7 @@ void kernel_probes_close(struct kernel_probes *probes)
 {
 	if (!probes)
 		return;
-	kernel_probes_prune(probes);
+	remove_where(is_group, probes->group);
 	pthread_mutex_lock(&sets_lock);
 	struct kernel_probes **link = &sets;
 

@@ -17,15 +17,10 @@ enum {
 	KERNEL_PROBE_EVENTS_MAX = 2,
 };
 
-/* The strings behind the pointers last as long as the set. */
 struct kernel_probe_event {
-	const char *system; /* With `event`, the folder below events/ in tracefs. */
+	const char *system; /* Lasts as long as the set. With `event`, a folder of tracefs. */
 	char event[64];
 	char name[KERNEL_PROBE_NAME_SIZE]; /* In the trace. */
-	/* The kernel's fields for the trace's "ip" and "parent_ip"; null if it has no such field.
-	 */
-	const char *ip;
-	const char *parent_ip;
 };
 
 struct kernel_probes;
@@ -33,7 +28,10 @@ struct kernel_probes;
 /* Touches nothing in the kernel. */
 struct kernel_probes *kernel_probes_open(const char *rundir, uint64_t channel, struct error *error);
 
-/* Removes the probes. Remove the instance first: the kernel keeps a probe that is enabled. */
+/*
+ * Removes the probes, after the instance is gone. None goes earlier: removing a probe makes the
+ * kernel empty every instance that once had it enabled, with no count of what was there.
+ */
 void kernel_probes_close(struct kernel_probes *probes);
 
 /*
@@ -51,9 +49,6 @@ int kernel_probes_add(struct kernel_probes *probes, const struct kernel_rule *ru
  */
 bool kernel_probes_add_paths(struct kernel_probes *probes, const char *source, const char *fetches,
 			     struct kernel_probe_event *twin, struct error *error);
-
-/* Removes the set's probes that no instance has enabled. Call it after each change of rules. */
-void kernel_probes_prune(struct kernel_probes *probes);
 
 /* The rest is for any thread. */
 
