@@ -146,9 +146,8 @@ static bool narrow(struct kernel_feed *feed, const struct feed_plan *plan, struc
 			return kernel_instance_set_tasks(feed->instance, trackers[i].values, 0,
 							 false, error);
 
-	const struct kernel_tracker *pids =
-		&trackers[trackers[KERNEL_PID].limited ? KERNEL_PID : KERNEL_VPID];
-	if (!pids->limited)
+	const struct kernel_tracker *pids = feed_plan_pids(plan);
+	if (!pids)
 		return kernel_instance_set_tasks(feed->instance, NULL, 0, false, error);
 	if (feed->plans == plan)
 		return list_tasks(feed, pids, error);

@@ -336,6 +336,37 @@ static bool has_event(const struct feed_plan *plan, struct kernel_event_name eve
 	return false;
 }
 
+const struct kernel_tracker *feed_plan_pids(const struct feed_plan *plan)
+{
+	const struct kernel_tracker *trackers = plan->wish.trackers;
+
+	if (trackers[KERNEL_PID].limited)
+		return &trackers[KERNEL_PID];
+	return trackers[KERNEL_VPID].limited ? &trackers[KERNEL_VPID] : NULL;
+}
+
+/* A helper's events take room in the kernel's buffer, and count when they are lost. */
+static bool needs_helper(const struct feed_plan *plan, const char *name)
+{
+	bool names = false, ids = false;
+
+	for (size_t i = 0; i < plan->wish.context_count; i++) {
+		const char *context = plan->wish.contexts[i];
+
+		names |= !strcmp(context, "procname");
+		ids |= strstr(context, "uid") || strstr(context, "gid");
+	}
+	for (int i = KERNEL_UID; i <= KERNEL_VGID; i++)
+		ids |= plan->wish.trackers[i].limited;
+	if (!strcmp(name, "task_rename"))
+		return names;
+	if (!strcmp(name, "sched_process_exec"))
+		return ids;
+	/* It happens in whichever task is running, so under a list of pids it tells of strangers.
+	 */
+	return strcmp(name, "sched_process_free") != 0 || !feed_plan_pids(plan);
+}
+
 bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *instance,
 		      struct error *error)
 {
@@ -350,7 +381,7 @@ bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *inst
 	for (int i = 0; plan->needs_table && i < KERNEL_TASK_HELPERS; i++) {
 		events[count] = (struct kernel_event_name){ kernel_task_helpers[i].system,
 							    kernel_task_helpers[i].name };
-		count += !has_event(plan, events[count]);
+		count += needs_helper(plan, events[count].name) && !has_event(plan, events[count]);
 	}
 	LIST_FOR_EACH(route, plan->routes)
 		events[count++] =

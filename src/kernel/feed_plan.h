@@ -66,4 +66,7 @@ void feed_plan_free(struct feed_plan *plan);
 bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *instance,
 		      struct error *error);
 
+/* The tracker that the kernel can apply itself, or null. */
+const struct kernel_tracker *feed_plan_pids(const struct feed_plan *plan);
+
 bool feed_plan_same_trackers(const struct feed_plan *one, const struct feed_plan *other);

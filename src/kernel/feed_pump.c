@@ -159,7 +159,8 @@ static void advance_plans(struct kernel_feed *feed, uint64_t time)
 		struct feed_plan *old = TAKE(feed->plans, feed->plans->next);
 		const struct feed_plan *plan = feed->plans;
 		const bool needs_more = !old->needs_table || !feed_plan_same_trackers(old, plan) ||
-					old->wish.context_count != plan->wish.context_count;
+					memcmp(old->contexts.needed, plan->contexts.needed,
+					       sizeof(plan->contexts.needed)) != 0;
 		struct error error;
 
 		/* Without memory the earlier trackers hold, beside the kernel's own list. */
