@@ -20,6 +20,15 @@ if has_kernel
     timeout: 120)
 endif
 
+if has_kernel
+  test('tasks',
+    executable('test_tasks', 'unit' / 'test_tasks.c',
+      include_directories: includes,
+      link_with: kernel,
+      dependencies: cmocka,
+      build_by_default: false))
+endif
+
 if has_relay
   store_faults = declare_dependency(
     sources: 'unit/store_faults.c',
