@@ -123,6 +123,7 @@ static const struct kernel_field_rule field_rules[] = {
 	{ "x86_exceptions_*", "ip", NULL, KERNEL_HEX, NULL },
 	{ "x86_exceptions_*", "error_code", NULL, KERNEL_HEX, NULL },
 	{ "syscall_entry_mmap", "addr", NULL, KERNEL_HEX, NULL },
+	{ "syscall_entry_mmap", "fd", NULL, KERNEL_INT, NULL },
 	{ "syscall_entry_mmap", "off", "offset", KERNEL_KEEP, NULL },
 	{ "syscall_entry_munmap", "addr", NULL, KERNEL_HEX, NULL },
 	{ "syscall_entry_clone", "clone_flags", NULL, KERNEL_HEX, NULL },

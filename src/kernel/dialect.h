@@ -14,6 +14,7 @@ bool kernel_dialect_name(const char *system, const char *ftrace_name, char name[
 enum kernel_change {
 	KERNEL_KEEP,
 	KERNEL_HEX,
+	KERNEL_INT,	     /* An argument that the kernel declares wider than callers know it. */
 	KERNEL_PRIORITY,     /* Counts from the first priority that is not real-time. */
 	KERNEL_TASK_STATE,   /* A thread that was preempted is just runnable. */
 	KERNEL_WITH_PROCESS, /* A tid, to be followed by its process under the name `extra`. */

@@ -220,7 +220,8 @@ static bool add_argument(struct compiler *compiler, const struct tep_format_fiel
 {
 	const struct kernel_event *event = compiler->event;
 	const struct kernel_field_rule *rule = kernel_dialect_field(event->name, declared->name);
-	const struct kernel_c_type *type = kernel_c_type_find(declared->type);
+	const struct kernel_c_type *type =
+		kernel_c_type_find(rule->change == KERNEL_INT ? "int" : declared->type);
 	const enum kernel_argument kind =
 		kernel_syscall_argument(event->call, declared->type, declared->name);
 	const char *name = rule->name ? rule->name : declared->name;
