@@ -8,6 +8,7 @@
 #include "base/os.h"
 #include "base/rundir.h"
 #include "base/util.h"
+#include "daemon/kernel/explain.h"
 #include "daemon/kernel/wishes.h"
 #include "daemon/options.h"
 #include "daemon/store.h"
@@ -35,6 +36,8 @@ static bool restore_rules(struct request *request, struct channel *channel, cons
 		if (!*link)
 			return false;
 		(*link)->enabled = member_flag(request->arguments, "enabled");
+		if ((*link)->kernel)
+			kernel_examine_filter(*link);
 		channel->rule_count++;
 	}
 	return true;

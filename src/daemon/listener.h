@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "drain/channel.h"
 #include "shm/class.h"
 
 struct seen_session {
@@ -25,8 +26,8 @@ struct seen_event {
 void listener_event(uint64_t session, const struct seen_event *event);
 
 /* The fullest ring of a channel of an active session, at each period of its monitor timer. */
-void listener_usage(struct seen_session session, const char *channel, uint64_t used,
-		    uint64_t capacity);
+void listener_usage(struct seen_session session, const struct channel_config *channel,
+		    uint64_t used, uint64_t capacity);
 
 /* A rotation begins, with no path; and it has finished. */
 void listener_rotation(struct seen_session session, uint64_t number, const char *path);

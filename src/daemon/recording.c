@@ -153,7 +153,7 @@ uint64_t recording_step(struct recording *recording)
 	FOR_EACH_CHANNEL(channel, *sources)
 		if (timer_fires(&channel->next_monitor, channel->config.monitor_timer_us, now,
 				&next))
-			listener_usage(recording_session(recording), channel->config.name,
+			listener_usage(recording_session(recording), &channel->config,
 				       TAKE(channel->peak_fill, 0),
 				       ring_size(&channel->config.geometry));
 

@@ -1,5 +1,6 @@
 /* Stands in for this directory in a build without kernel tracing. */
 #include "kernel/feed.h"
+#include "kernel/misfits.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -62,6 +63,11 @@ bool kernel_list(enum kernel_rule_type type, bool (*visit)(void *context, const 
 		 void *context, struct error *error)
 {
 	return refuse(error);
+}
+
+void kernel_find_misfits(const struct kernel_rule *rule, kernel_misfit_visitor *visit,
+			 void *context)
+{
 }
 
 void kernel_sweep(const char *rundir)

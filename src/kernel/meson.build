@@ -19,5 +19,7 @@ kernel_sources += files('probe.c', 'probe_place.c') # Probes
 
 kernel_sources += files('feed.c', 'feed_contexts.c', 'feed_plan.c', 'feed_pump.c', 'feed_ring.c')
 
+kernel_sources += files('misfits.c')
+
 kernel = static_library('kernel', has_kernel ? kernel_sources : files('absent.c'),
   link_with: [shm, rules], dependencies: kernel_needs, kwargs: internal)

@@ -51,9 +51,9 @@ def spawn_tracked(sandbox, *command, children=False, session=None, **options):
     return process
 
 
-def run_tracked(sandbox, *command, **options):
+def run_tracked(sandbox, *command, input_text="", **options):
     """As spawn_tracked(), to a successful end. The process has its text in `output`."""
     process = spawn_tracked(sandbox, *command, **options)
-    process.output, _ = process.communicate("", PATIENCE)
+    process.output, _ = process.communicate(input_text, PATIENCE)
     assert process.returncode == 0
     return process

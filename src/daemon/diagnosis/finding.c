@@ -52,7 +52,7 @@ static bool find_context(void *argument, const char *name, struct furrow_field *
 	return context_filter_field(name, field);
 }
 
-static void keep_misfit(struct finding *finding, const char *event, const char *reason)
+void finding_keep_misfit(struct finding *finding, const char *event, const char *reason)
 {
 	for (size_t i = 0; i < finding->misfit_count; i++)
 		if (!strncmp(finding->misfits[i].event, event, MAX_EVENT_NAME))
@@ -79,7 +79,7 @@ static bool filter_applies(struct finding *finding, const struct rule *rule,
 	    !filter_explain(rule->program.data, rule->program.size, &scope, &reason))
 		return true;
 	if (keep && reason.data)
-		keep_misfit(finding, class->name, reason.data);
+		finding_keep_misfit(finding, class->name, reason.data);
 	return false;
 }
 

@@ -48,6 +48,8 @@ bool names_own_events(const struct rule *rule);
 void finding_consider(struct finding *finding, const struct rule *rule,
 		      const struct class_description *class, bool tracked, bool suggest);
 
+void finding_keep_misfit(struct finding *finding, const char *event, const char *reason);
+
 /* Whether no further class could change it. */
 bool finding_is_final(const struct finding *finding, const struct rule *rule);
 void finding_free(struct finding *finding);

@@ -1,6 +1,23 @@
 #include "daemon/kernel/explain.h"
 
 #include "base/util.h"
+#include "daemon/kernel/rules.h"
+#include "kernel/misfits.h"
+
+static bool keep_misfit(void *context, const char *event, const char *reason)
+{
+	struct finding *finding = context;
+
+	finding_keep_misfit(finding, event, reason);
+	return !finding->more_misfits;
+}
+
+void kernel_examine_filter(struct rule *rule)
+{
+	const struct kernel_rule plain = kernel_rule_of(rule);
+
+	kernel_find_misfits(&plain, keep_misfit, &rule->finding);
+}
 
 static void explain_trackers(struct buffer *text, const struct selection *selection)
 {

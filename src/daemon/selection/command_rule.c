@@ -5,7 +5,9 @@
 #include "base/util.h"
 #include "daemon/commands.h"
 #include "daemon/diagnosis/survey.h"
+#include "daemon/diagnosis/unmatched.h"
 #include "daemon/kernel/access.h"
+#include "daemon/kernel/explain.h"
 #include "daemon/kernel/rules.h"
 #include "rules/glob.h"
 
@@ -54,12 +56,16 @@ static bool check_probe_name(const struct channel *channel, const struct rule *f
 	return true;
 }
 
-static bool check_with_kernel(struct request *request, const struct rule *rule, struct error *error)
+static bool check_with_kernel(struct request *request, struct rule *rule, struct error *error)
 {
 	bool usable = true;
 
 	if (rule->kernel)
-		UNLOCKED(request->daemon, usable = kernel_request_check_rule(request, rule, error));
+		UNLOCKED(request->daemon, {
+			usable = kernel_request_check_rule(request, rule, error);
+			if (usable)
+				kernel_examine_filter(rule);
+		});
 	return usable;
 }
 
@@ -100,7 +106,9 @@ bool command_enable_event(struct request *request, struct error *error)
 			  "Channel %s is disabled, so the rule records nothing until 'furrow "
 			  "enable-channel -%c %s'.",
 			  channel->config.name, rule->kernel ? 'k' : 'u', channel->config.name);
-	if (!rule->kernel)
+	if (rule->kernel)
+		explain_misfits(request->warnings, rule, &rule->finding);
+	else
 		survey_check_filter(request, rule);
 	return true;
 }

@@ -60,8 +60,8 @@ static void sight(struct trigger *trigger, json_t *members)
 	firing_add(trigger, facts);
 }
 
-void listener_usage(struct seen_session session, const char *channel, uint64_t used,
-		    uint64_t capacity)
+void listener_usage(struct seen_session session, const struct channel_config *channel,
+		    uint64_t used, uint64_t capacity)
 {
 	WITH_TRIGGERS;
 
@@ -70,7 +70,8 @@ void listener_usage(struct seen_session session, const char *channel, uint64_t u
 		const bool high = awaits(trigger, CONDITION_USAGE_HIGH, session);
 
 		if ((!high && !awaits(trigger, CONDITION_USAGE_LOW, session)) ||
-		    strcmp(condition->channel, channel) != 0)
+		    strcmp(condition->channel, channel->name) != 0 ||
+		    condition->kernel != !!(channel->flags & CHANNEL_KERNEL))
 			continue;
 
 		const uint64_t threshold =
@@ -79,7 +80,7 @@ void listener_usage(struct seen_session session, const char *channel, uint64_t u
 				: (uint64_t)(condition->threshold_ratio * (double)capacity);
 		if (crosses(trigger, high ? used >= threshold : used <= threshold))
 			sight(trigger, json_pack("{ss ss sI sI}", "session", session.name,
-						 "channel", channel, "used", (json_int_t)used,
+						 "channel", channel->name, "used", (json_int_t)used,
 						 "capacity", (json_int_t)capacity));
 	}
 }
