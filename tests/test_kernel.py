@@ -37,9 +37,9 @@ def create(tracer, seeker, *channel, snapshot=False):
     tracer.furrow("track", "-k", f"--pid={seeker.pid}")
 
 
-def enable_seeks(tracer, **fields):
-    ask(tracer, "enable-event", domain="kernel", channel="channel0", type="syscall",
-        pattern="lseek", syscall_site="entry", **fields)
+def enable_seeks(tracer, channel="channel0", **fields):
+    ask(tracer, "enable-event", domain="kernel", type="syscall", pattern="lseek", channel=channel,
+        syscall_site="entry", **fields)
 
 
 def freeze(process):
@@ -70,9 +70,9 @@ def test_a_pid_means_all_threads_and_no_children(tracer, make_seeker, reader):
 
 def test_children_record_when_asked_for(tracer, make_seeker):
     seeker = make_seeker()
-    create(tracer, seeker)
+    tracer.furrow("create", "test", f"--output={tracer.output}")
     ask(tracer, "track", domain="kernel", attribute="pid", values=[seeker.pid], children=True)
-    enable_seeks(tracer)
+    enable_seeks(tracer, channel=None)
     tracer.furrow("add-context", "-k", "-t", "pid")
     tracer.furrow("start")
     children = [seeker.seek(n, n + 1, "child") for n in range(20)]
