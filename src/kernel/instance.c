@@ -21,8 +21,7 @@
 #define REMOVAL_PAUSE_MS 10
 #define SYSCALL_BUFFERS "syscall_user_buf_size"
 
-/* Keeps a sweep away from an instance that is made and not yet locked. */
-static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t kernel_instance_making = PTHREAD_MUTEX_INITIALIZER;
 
 bool kernel_file_write(int directory, const char *file, int flags, const char *text)
 {
@@ -78,7 +77,7 @@ void kernel_owner_name(const char *rundir, char name[KERNEL_OWNER_SIZE])
 	snprintf(name, KERNEL_OWNER_SIZE, "furrow_%016" PRIx64, hash_bytes(path, strlen(path)));
 }
 
-static int open_locked(int parent, const char *name)
+int kernel_instance_lock(int parent, const char *name)
 {
 	AUTO_CLOSE int directory = os_open_directory(parent, name);
 
@@ -89,7 +88,7 @@ static int open_locked(int parent, const char *name)
  * The kernel keeps an instance while any of its files is open. A child between fork and exec soon
  * lets go. Somebody's `cat` may not: then the instance is made harmless, and left to a later sweep.
  */
-static bool remove_instance(int parent, const char *name, int directory)
+bool kernel_instance_remove(int parent, const char *name, int directory)
 {
 	kernel_file_write(directory, "tracing_on", O_TRUNC, "0");
 	for (unsigned tries = 0; tries < REMOVAL_TRIES; tries++) {
@@ -177,6 +176,7 @@ static bool set_up(struct kernel_instance *instance, const struct kernel_instanc
 
 	if (!kernel_instance_set_recording(instance, false, error))
 		return false;
+	kernel_instance_label(instance->directory, options->rundir);
 	for (size_t i = 0; i < COUNT_OF(unwanted); i++)
 		if (!kernel_instance_write(instance, unwanted[i], "0", error) && errno != ENOENT)
 			return false;
@@ -193,7 +193,7 @@ static bool adopt_or_make(struct kernel_instance *instance,
 			  const struct kernel_instance_options *options, struct error *error)
 {
 	AUTO_CLOSE const int parent = kernel_tracefs_open("instances", O_RDONLY | O_DIRECTORY);
-	AUTO_CLOSE int old = parent < 0 ? -1 : open_locked(parent, instance->name);
+	AUTO_CLOSE int old = parent < 0 ? -1 : kernel_instance_lock(parent, instance->name);
 
 	if (old < 0 && errno != ENOENT)
 		return fail_errno(error, "cannot take the tracefs instance %s", instance->name);
@@ -202,14 +202,14 @@ static bool adopt_or_make(struct kernel_instance *instance,
 		instance->adopted = true;
 		return true;
 	}
-	if (old >= 0 && !remove_instance(parent, instance->name, old))
+	if (old >= 0 && !kernel_instance_remove(parent, instance->name, old))
 		return fail(error, "system", "another program has the tracefs instance %s open",
 			    instance->name);
 	if (!check_memory(options->buffer_size, error))
 		return false;
 	if (mkdirat(parent, instance->name, 0700))
 		return fail_errno(error, "cannot make the tracefs instance %s", instance->name);
-	instance->directory = open_locked(parent, instance->name);
+	instance->directory = kernel_instance_lock(parent, instance->name);
 	if (instance->directory < 0) {
 		fail_errno(error, "cannot open the tracefs instance %s", instance->name);
 		unlinkat(parent, instance->name, AT_REMOVEDIR);
@@ -235,10 +235,10 @@ struct kernel_instance *kernel_instance_open(const struct kernel_instance_option
 	kernel_owner_name(options->rundir, owner);
 	snprintf(instance->name, sizeof(instance->name), "%s_%" PRIx64, owner, options->channel);
 
-	pthread_mutex_lock(&making);
+	pthread_mutex_lock(&kernel_instance_making);
 	const bool made = adopt_or_make(instance, options, error);
 
-	pthread_mutex_unlock(&making);
+	pthread_mutex_unlock(&kernel_instance_making);
 	if (made &&
 	    kernel_instance_write(instance, "buffer_percent",
 				  options->urgent ? "0" : FILL_MARK_PERCENT, error) &&
@@ -257,7 +257,7 @@ void kernel_instance_close(struct kernel_instance *instance)
 		AUTO_CLOSE const int parent =
 			kernel_tracefs_open("instances", O_RDONLY | O_DIRECTORY);
 
-		remove_instance(parent, instance->name, instance->directory);
+		kernel_instance_remove(parent, instance->name, instance->directory);
 		close(instance->directory);
 	}
 	free(instance);
@@ -297,35 +297,4 @@ bool kernel_instance_set_syscall_buffers(struct kernel_instance *instance, uint3
 bool kernel_instance_set_recording(struct kernel_instance *instance, bool on, struct error *error)
 {
 	return kernel_instance_write(instance, "tracing_on", on ? "1" : "0", error);
-}
-
-struct sweep {
-	int parent;
-	char owner[KERNEL_OWNER_SIZE];
-};
-
-static bool sweep_one(void *context, const char *name)
-{
-	const struct sweep *sweep = context;
-
-	if (strncmp(name, sweep->owner, strlen(sweep->owner)) != 0)
-		return true;
-	AUTO_CLOSE const int directory = open_locked(sweep->parent, name);
-
-	if (directory >= 0)
-		remove_instance(sweep->parent, name, directory);
-	return true;
-}
-
-void kernel_instance_sweep(const char *rundir)
-{
-	AUTO_CLOSE const int parent = kernel_tracefs_open("instances", O_RDONLY | O_DIRECTORY);
-	struct sweep sweep = { .parent = parent };
-
-	if (parent < 0)
-		return;
-	kernel_owner_name(rundir, sweep.owner);
-	pthread_mutex_lock(&making);
-	os_list_directory(parent, sweep_one, &sweep);
-	pthread_mutex_unlock(&making);
 }

@@ -111,6 +111,3 @@ void kernel_instance_rearm(struct kernel_instance *instance);
 
 /* "furrow_" and a hash: how the names of a run directory's instances and probe groups begin. */
 void kernel_owner_name(const char *rundir, char name[KERNEL_OWNER_SIZE]);
-
-/* Removes this run directory's instances that nobody has open. Part of kernel_sweep(). */
-void kernel_instance_sweep(const char *rundir);

@@ -43,6 +43,16 @@ bool kernel_file_read(int directory, const char *file, struct buffer *text);
 /* Zero if it cannot be read. */
 uint64_t kernel_file_number(int directory, const char *file);
 
+/* Keeps a sweep away from an instance that is made and not yet locked. */
+extern pthread_mutex_t kernel_instance_making;
+
+/* Opens an instance's directory, unless a living daemon has it. */
+int kernel_instance_lock(int parent, const char *name);
+bool kernel_instance_remove(int parent, const char *name, int directory);
+
+/* Notes whose it is, so that any daemon can remove it once that run directory has gone. */
+void kernel_instance_label(int directory, const char *rundir);
+
 /* After a failure too, the second releases what the first has taken. */
 bool kernel_pages_open(struct kernel_instance *instance,
 		       const struct kernel_instance_options *options, struct error *error);
