@@ -315,7 +315,13 @@ static enum progress pump(struct kernel_feed *feed)
 	if (!feed->in_round)
 		begin_round(feed);
 
+	const struct feed_cpu *waiting =
+		feed->heap_size && feed->heap[0]->observed ? feed->heap[0] : NULL;
+	const uint64_t head = waiting ? waiting->writer->head : 0;
 	const enum progress progress = move_events(feed);
+	/* If nothing drains the rings the round never ends, and its loss must show all the same. */
+	if (progress == RINGS_FULL && waiting && waiting->writer->head == head)
+		count_losses(feed);
 	if (progress != ROUND_OVER)
 		return progress;
 	feed->in_round = false;
