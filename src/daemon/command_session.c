@@ -27,15 +27,16 @@ static bool check_new_session(const struct daemon *daemon, const char *name, str
 
 static void warn_of_earlier_trace(struct request *request, const char *output)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], kernel[PATH_MAX];
 	struct error error;
 	struct stat status;
 	bool found;
 
-	snprintf(path, sizeof(path), "%s/ust", output);
+	snprintf(path, sizeof(path), "%s/" CHUNK_FOLDER, output);
+	snprintf(kernel, sizeof(kernel), "%s/" KERNEL_FOLDER "/metadata", output);
 	UNLOCKED(request->daemon, {
 		found = credentials_assume(&request->client->credentials, &error) &&
-			!stat(path, &status);
+			(!stat(path, &status) || !stat(kernel, &status));
 		credentials_restore();
 	});
 	if (found)

@@ -11,6 +11,9 @@
 #define LEAST_PASSING_BUFFER MIB
 #define MOST_PASSING_BUFFER (4 * MIB)
 
+/* A channel that a killed daemon was making is in no stored session, and gets no wish. */
+#define ADOPTION_PATIENCE (30 * NS_PER_S)
+
 enum {
 	/* Filters may refuse all that a few pumps bring. A pump that meets a full ring is quick. */
 	MOST_FRUITLESS_PUMPS = 64
@@ -25,6 +28,7 @@ struct fed_channel {
 	struct shm_rings *rings;
 	struct kernel_feed *feed;
 	bool wished, running;
+	uint64_t awaited_until; /* Without a wish, the kernel may hold a killed daemon's events. */
 
 	/* The recorder's thread only. */
 	bool due, in_round;
@@ -125,9 +129,11 @@ bool kernel_feeds_adopt(struct kernel_feeds *feeds, struct recorded_channel *cha
 {
 	struct fed_channel *fed = new_fed(channel);
 
-	if (fed)
-		enlist(feeds, fed);
-	return fed;
+	if (!fed)
+		return false;
+	fed->awaited_until = os_monotonic_ns() + ADOPTION_PATIENCE;
+	enlist(feeds, fed);
+	return true;
 }
 
 static struct fed_channel *find(const struct kernel_feeds *feeds, uint64_t channel)
@@ -213,6 +219,7 @@ void kernel_feeds_close(struct kernel_feeds *feeds)
 
 		struct kernel_feed *feed = TAKE(fed->feed, NULL);
 		fed->wished = fed->running = false;
+		fed->awaited_until = 0;
 		pthread_mutex_unlock(&feeds->lock);
 		if (feed)
 			kernel_feed_close(feed);
@@ -302,7 +309,7 @@ void kernel_feeds_pump(struct kernel_feeds *feeds, bool wait)
 		return;
 	for (struct fed_channel *fed = feeds->first; fed; fed = fed->next)
 		if (!fed->wished)
-			fed->horizon = UINT64_MAX;
+			fed->horizon = os_monotonic_ns() < fed->awaited_until ? 0 : UINT64_MAX;
 		else if (fed->due || fed->in_round)
 			feeds->behind |= pump(fed);
 	pthread_mutex_unlock(&feeds->lock);

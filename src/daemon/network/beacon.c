@@ -16,7 +16,10 @@ static void drain_and_announce(struct recording *recording, uint64_t now)
 	struct sender_status status;
 
 	outlet_flush(recording->outlet, 0, &status);
-	if (!status.connected || !recording_flush(recording) || now <= journal->time_floor + MARGIN)
+	if (!status.connected || !recording_flush(recording))
+		return;
+	now = SMALLER(now, kernel_feeds_horizon(&recording->kernel));
+	if (now <= journal->time_floor + MARGIN)
 		return;
 	/* The floor first, for the next daemon. A baseline packet lies one below it. */
 	journal->time_floor = now - MARGIN;
