@@ -6,7 +6,7 @@ build_packages=(gcc libc6-dev meson ninja-build pkgconf libelf-dev libjansson-de
 	libtraceevent-dev libtracefs-dev libuv1-dev libxml2-dev libzstd-dev)
 demo_packages=("${build_packages[@]}" babeltrace2)
 test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake default-jdk-headless g++ gdb
-	iproute2 nftables openssl socat stunnel4
+	busybox-static qemu-system-x86 iproute2 nftables openssl socat stunnel4
 	libc6-dbg libclang-rt-dev libcmocka-dev liblog4j1.2-java liblttng-ctl-dev
 	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lttng-tools make mount python3-lttngust
 	python3-pytest python3-pytest-timeout python3-pytest-xdist spin strace util-linux valgrind)

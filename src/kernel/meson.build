@@ -22,4 +22,4 @@ kernel_sources += files('feed.c', 'feed_contexts.c', 'feed_plan.c', 'feed_pump.c
 kernel_sources += files('misfits.c')
 
 kernel = static_library('kernel', has_kernel ? kernel_sources : files('absent.c'),
-  link_with: [shm, rules], dependencies: kernel_needs, kwargs: internal)
+  link_with: [control, shm, rules], dependencies: [jansson, kernel_needs], kwargs: internal)

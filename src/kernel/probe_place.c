@@ -10,11 +10,11 @@
 
 #include "base/os.h"
 #include "base/util.h"
+#include "control/location.h"
 
 #define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 enum {
-	MAX_SYMBOL = 511,
 	SDT_NOTE_TYPE = 3,
 };
 
@@ -24,21 +24,12 @@ void kernel_places_free(struct kernel_places *places)
 	cleanup_close(&places->file);
 }
 
-static bool parse_number(const char *text, uint64_t *number)
-{
-	const bool hex = text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
-	char *end;
-
-	errno = 0;
-	*number = strtoull(text, &end, hex ? 16 : 10);
-	return isdigit((unsigned char)text[0]) && !*end && !errno;
-}
-
 /* Without a list of symbols, the kernel has the last word. */
-static bool kernel_may_have(const char *symbol, size_t length)
+static bool kernel_may_have(const char *symbol)
 {
+	const size_t length = strlen(symbol);
 	FILE *list = fopen("/proc/kallsyms", "re");
-	char line[MAX_SYMBOL + 128];
+	char line[4 * LOCATION_NAME_SIZE];
 	bool found = false;
 
 	if (!list)
@@ -57,31 +48,29 @@ static bool kernel_may_have(const char *symbol, size_t length)
 bool kernel_places_in_kernel(const char *location, bool function, struct kernel_places *places,
 			     struct error *error)
 {
-	const size_t length = strspn(location, SYMBOL_CHARACTERS);
-	const char *rest = location + length;
-	uint64_t number = 0;
+	struct kernel_location parts;
 
-	if (parse_number(location, &number)) {
-		if (!(number >> 63))
+	if (!location_parse_kernel(location, &parts, error))
+		return false;
+	if (!*parts.symbol) {
+		if (!(parts.offset >> 63))
 			return fail(error, "usage", "%s is not an address in the kernel", location);
-		buffer_printf(&places->words, "0x%" PRIx64 "\n", number);
+		buffer_printf(&places->words, "0x%" PRIx64 "\n", parts.offset);
 	} else {
-		number = 0;
-		if (!length || length > MAX_SYMBOL || isdigit((unsigned char)location[0]) ||
-		    (*rest && (*rest != '+' || !parse_number(rest + 1, &number))) ||
-		    number > INT32_MAX)
+		if (parts.symbol[strspn(parts.symbol, SYMBOL_CHARACTERS)] ||
+		    parts.offset > INT32_MAX)
 			return fail(error, "usage",
-				    "a place in the kernel is SYMBOL, SYMBOL+OFFSET or ADDRESS, "
-				    "not '%.200s'",
+				    "the probe location '%.100s' is not SYMBOL, SYMBOL+OFFSET or "
+				    "an address",
 				    location);
-		if (function && number)
+		if (function && parts.offset)
 			return fail(error, "usage",
 				    "%s is not the start of a function: use --probe for an offset",
 				    location);
-		if (!kernel_may_have(location, length))
-			return fail(error, "no-event", "this kernel has no function named %.*s",
-				    (int)length, location);
-		buffer_printf(&places->words, "%.*s+%" PRIu64 "\n", (int)length, location, number);
+		if (!kernel_may_have(parts.symbol))
+			return fail(error, "no-event", "this kernel has no function named %s",
+				    parts.symbol);
+		buffer_printf(&places->words, "%s+%" PRIu64 "\n", parts.symbol, parts.offset);
 	}
 	places->count = 1;
 	return !places->words.failed || fail_memory(error);
@@ -256,34 +245,18 @@ static bool search_file(struct search *search, struct error *error)
 		    search->name);
 }
 
-/* Splits off what follows the last colon: a path may have colons too. Null if nothing does. */
-static const char *take_last_part(char *text)
-{
-	char *colon = strrchr(text, ':');
-
-	if (!colon || colon == text || !colon[1])
-		return NULL;
-	*colon = '\0';
-	return colon + 1;
-}
-
 bool kernel_places_in_file(const char *location, struct kernel_places *places, struct error *error)
 {
-	const bool sdt = strncmp(location, "sdt:", 4) == 0;
-	AUTO_FREE char *path =
-		strdup(location + (sdt || strncmp(location, "elf:", 4) == 0 ? 4 : 0));
+	struct user_location parts;
+	const char *path = parts.path;
 	char spelling[PATH_MAX];
-	struct search search = { .path = path, .spelling = spelling, .places = places };
+	struct search search = {
+		.path = path, .spelling = spelling, .name = parts.name, .places = places
+	};
 
-	if (!path)
-		return fail_memory(error);
-	search.name = take_last_part(path);
-	search.provider = sdt ? take_last_part(path) : NULL;
-	if (!search.name || (sdt && !search.provider))
-		return fail(error, "usage",
-			    "a place in a program is [elf:]PATH:SYMBOL or sdt:PATH:PROVIDER:NAME, "
-			    "not '%.200s'",
-			    location);
+	if (!location_parse_user(location, &parts, error))
+		return false;
+	search.provider = *parts.provider ? parts.provider : NULL;
 	if (path[0] != '/')
 		return fail(error, "usage", "the path of a probe must be absolute, unlike '%s'",
 			    path);
