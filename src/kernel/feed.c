@@ -204,6 +204,7 @@ bool kernel_feed_apply(struct kernel_feed *feed, const struct kernel_wish *wish,
 		plan->since = earlier ? feed_now(feed) : 0;
 		LIST_APPEND(feed->plans, plan);
 		applied = tell_kernel(feed, plan, earlier, error);
+		plan->listed = earlier ? feed_now(feed) : 0;
 		if (!applied)
 			take_back(feed, plan, earlier);
 		else if (earlier)

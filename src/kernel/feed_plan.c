@@ -68,6 +68,7 @@ static bool translate_source(const struct planner *planner, struct feed_source *
 	struct kernel_probe_event twin;
 	struct error ignored; /* Without a twin, the call is recorded with addresses for paths. */
 
+	source->is_call = event->call;
 	source->translator = kernel_translator_open(event, &options, planner->error);
 	if (!source->translator)
 		return false;

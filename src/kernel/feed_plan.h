@@ -18,6 +18,7 @@ struct feed_source {
 	uint64_t hash;
 	char *system, *name; /* What to enable. */
 	struct kernel_translator *translator;
+	bool is_call;
 };
 
 struct feed_filter {
@@ -40,7 +41,8 @@ struct feed_route {
 
 struct feed_plan {
 	struct feed_plan *next;
-	uint64_t since; /* It judges the events from this time on. */
+	uint64_t since;	 /* It judges the events from this time on. */
+	uint64_t listed; /* From this time on, the kernel follows no task of an earlier plan. */
 	struct feed_route *routes;
 	struct feed_route **by_id;
 	uint32_t id_count;

@@ -131,8 +131,12 @@ static inline bool move_event(struct kernel_feed *feed, struct feed_cpu *cpu)
 	if (!route)
 		return true;
 	if (plan->needs_task) {
-		feed->context_values.task =
-			*kernel_tasks_find(feed->tasks, read_tid(event->data, COMMON_TID_OFFSET));
+		const int32_t tid = read_tid(event->data, COMMON_TID_OFFSET);
+		const struct kernel_task *task = kernel_tasks_find(feed->tasks, tid);
+
+		if (UNLIKELY(!task->wanted) && route->source->is_call && event->time > plan->listed)
+			task = kernel_tasks_claim(feed->tasks, tid);
+		feed->context_values.task = *task;
 		tracked = !plan->limited || feed->context_values.task.wanted;
 		if (!tracked && route->other_task < 0)
 			return true;

@@ -264,6 +264,21 @@ const struct kernel_task *kernel_tasks_find(struct kernel_tasks *tasks, int32_t 
 	return &find(tasks, tid)->task;
 }
 
+const struct kernel_task *kernel_tasks_claim(struct kernel_tasks *tasks, int32_t tid)
+{
+	const struct kernel_tracker *pids = &tasks->trackers[KERNEL_PID];
+	struct entry *entry = find(tasks, tid);
+	bool exact = tasks->children && pids->limited && pids->count && tid > 0;
+
+	for (int i = KERNEL_PID + 1; exact && i < KERNEL_ATTRIBUTES; i++)
+		exact = !tasks->trackers[i].limited;
+	if (exact && !entry->task.wanted) {
+		entry->root = (int32_t)pids->values[0]; /* Which of them cannot be known. */
+		entry->task.wanted = true;
+	}
+	return &entry->task;
+}
+
 bool kernel_tasks_limited(const struct kernel_tasks *tasks)
 {
 	return tasks->limited;

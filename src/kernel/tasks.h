@@ -54,6 +54,13 @@ void kernel_tasks_observe(struct kernel_tasks *tasks, const void *record, size_t
 /* Never null; asks /proc once about a new tid. Good until the next call on the table. */
 const struct kernel_task *kernel_tasks_find(struct kernel_tasks *tasks, int32_t tid);
 
+/*
+ * As kernel_tasks_find(), for a thread whose system call the kernel recorded. If the trackers are
+ * such that the kernel follows just the wanted threads, it descends from a tracked process, even
+ * though the record of its birth was lost.
+ */
+const struct kernel_task *kernel_tasks_claim(struct kernel_tasks *tasks, int32_t tid);
+
 /* Whether any tracker is limited. */
 bool kernel_tasks_limited(const struct kernel_tasks *tasks);
 
