@@ -3,10 +3,10 @@
 import os
 import re
 import signal
-import subprocess
 
 from support import OTHER_UID, read_line, read_trace, wait_until
 from support.kernel import needs_kernel
+from support.processes import PATIENCE
 
 # Each task names itself. The orphan goes on only once its parent has ended.
 FAMILY = """
@@ -31,6 +31,27 @@ os.close(done[1])
 os.write(go[1], b".")
 os.read(done[0], 1)
 """
+# Fills the kernel's buffer of one CPU, and makes an orphan there, which waits for a second line.
+LATE_ORPHAN = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+os.write(1, b"\\n")
+os.read(0, 1)
+for _ in range(100_000):
+    os.getppid()
+go, done = os.pipe(), os.pipe()
+if not os.fork():
+    if not os.fork():
+        os.read(go[0], 1)
+        os.write(1, b"%d\\n" % os.getpid())
+        os.read(0, 1)
+        os.getpgid(0)
+    os._exit(0)
+os.wait()
+os.close(done[1])
+os.write(go[1], b".")
+os.read(done[0], 1)
+"""
 # The kernel's names for its tracepoints, where strace has the manual's.
 STRACE_NAMES = {"newfstat": "fstat", "newstat": "stat", "newlstat": "lstat", "newuname": "uname",
                 "sendfile64": "sendfile"}
@@ -47,7 +68,9 @@ def calls(trace, site):
 @needs_kernel
 def test_it_records_the_commands_family_and_no_other_process(sandbox):
     stranger = sandbox.spawn("sh", "-c", "while :; do sleep 0.01; done")
-    lines = record(sandbox, "--", "/usr/bin/python3", "-IS", "-c", FAMILY).stdout.splitlines()
+    result = record(sandbox, "--", "/usr/bin/python3", "-IS", "-c", FAMILY)
+    assert "Warning" not in result.stderr
+    lines = result.stdout.splitlines()
     ids = {role: (int(pid), int(tid)) for role, pid, tid in map(str.split, lines)}
     assert set(ids) == {"main", "thread", "child", "orphan"} and stranger.poll() is None
     main, tids = ids["main"][0], {tid for _, tid in ids.values()}
@@ -114,31 +137,34 @@ def test_a_system_call_lies_between_the_events_around_it_every_time(sandbox, bui
     assert len(names) == 4 * count
     assert sum(names[i:i + 4] == cycle for i in range(0, len(names), 4)) == count
 
-    streams = [path for path in (sandbox.output / "kernel").rglob("channel0*") if path.is_file()]
-    assert 0 < sum(path.stat().st_size for path in streams) <= 25 * 2 * count
+    assert 0 < stream_bytes(sandbox) <= 25 * 2 * count
 
 
 @needs_kernel
-def test_children_born_while_the_kernel_loses_events_are_still_accounted_for(sandbox, build):
-    count = 50_000
-    program = build("kernel_order.c")
-    # The child is born into full buffers, and has ended before the daemon can ask /proc about it.
-    script = f'echo $PPID; read -r _; {program} {count}; {program} {count} & echo; wait; echo'
-    recording = sandbox.spawn("furrow", "record", "--kernel", "--event=none:none",
-                              "--subbuf-size=64k", "--num-subbuf=4", "-o", sandbox.output, "--",
-                              "sh", "-c", script, stderr=subprocess.PIPE)
+def test_an_orphan_is_recorded_although_its_birth_was_lost(sandbox):
+    recording = sandbox.spawn("furrow", "record", "--kernel", "--subbuf-size=64k",
+                              "--num-subbuf=4", "-o", sandbox.output, "--",
+                              "/usr/bin/python3", "-IS", "-c", LATE_ORPHAN)
     read_line(recording)
     daemon = daemon_of(recording.pid)
     os.kill(daemon, signal.SIGSTOP)
     try:
         print(file=recording.stdin, flush=True)
-        read_line(recording)
-        read_line(recording)
+        orphan = int(read_line(recording))
     finally:
         os.kill(daemon, signal.SIGCONT)
-    wait_until(lambda: recording.poll() is not None, "the recording to end")
+    # Once the full buffers are on disk, the kernel has room again.
+    wait_until(lambda: stream_bytes(sandbox) > 50_000, "the daemon to catch up")
+    recording.communicate("\n", PATIENCE)
+
     trace = read_trace(sandbox.output)
-    assert trace.discarded > 0 and len(trace.events) + trace.discarded >= 4 * count
+    assert trace.discarded > 0 and not trace.named("sched_process_fork")
+    assert [event.context["tid"] for event in trace.named("syscall_entry_getpgid")] == [orphan]
+
+
+def stream_bytes(sandbox):
+    paths = (sandbox.output / "kernel").rglob("channel0*")
+    return sum(path.stat().st_size for path in paths if path.suffix != ".idx")
 
 
 def daemon_of(pid):

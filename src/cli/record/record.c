@@ -121,7 +121,7 @@ static json_t *record(struct call *call, struct private_daemon *daemon, const ch
 	if (!*ran || !private_daemon_reconnect(daemon, &call->control, error))
 		return NULL;
 
-	AUTO_JSON json_t *result = session_destroy(call, error);
+	AUTO_JSON json_t *result = session_destroy(call, &start.plan, error);
 	return result && add_ending(result, call->status, signal_number, error) ? TAKE(result, NULL)
 										: NULL;
 }

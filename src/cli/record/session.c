@@ -26,7 +26,6 @@ static const struct kernel_choice {
 	const char *type, *pattern;
 	bool system_wide; /* It says nothing of one command. */
 } kernel_choices[] = {
-	{ "syscall", "*", false },
 	{ "tracepoint", "sched_switch", false },
 	{ "tracepoint", "sched_waking", false },
 	{ "tracepoint", "sched_wakeup", false },
@@ -38,6 +37,8 @@ static const struct kernel_choice {
 	{ "tracepoint", "lttng_statedump_file_descriptor", false },
 	{ "tracepoint", "lttng_statedump_end", false },
 	{ "tracepoint", "lttng_statedump_*", true },
+	/* Last, because each later rule would go through its hundreds of events again. */
+	{ "syscall", "*", false },
 };
 
 static json_int_t number_or(const json_t *value, json_int_t otherwise)
@@ -182,9 +183,18 @@ bool session_start(struct call *call, const struct session_plan *plan, pid_t com
 	return succeeded(call_ask(call, error, "start", "{}"));
 }
 
-json_t *session_destroy(struct call *call, struct error *error)
+json_t *session_destroy(struct call *call, const struct session_plan *plan, struct error *error)
 {
-	return call_ask(call, error, "destroy", "{ss}", "session", SESSION);
+	json_t *reply = call_ask(call, error, "destroy", "{ss}", "session", SESSION);
+	json_t *warnings = call->control.warnings;
+
+	/* Whoever asks only for the kernel's events does not miss a program's own. */
+	if (plan->kernel && !plan->patterns && !plan->filter && !plan->helpers)
+		for (size_t i = json_array_size(warnings); i-- > 0;)
+			if (strstr(json_string_value(json_array_get(warnings, i)) ?: "",
+				   "'*' of channel " MAIN_CHANNEL " matched nothing"))
+				json_array_remove(warnings, i);
+	return reply;
 }
 
 bool session_is_empty(const json_t *summary)

@@ -20,7 +20,7 @@ bool session_start(struct call *call, const struct session_plan *plan, pid_t com
 		   struct error *error);
 
 /* Returns the daemon's reply, which the caller owns. */
-json_t *session_destroy(struct call *call, struct error *error);
+json_t *session_destroy(struct call *call, const struct session_plan *plan, struct error *error);
 
 /* Whether no user-space event was recorded or lost, apart from those about symbols. */
 bool session_is_empty(const json_t *summary);
