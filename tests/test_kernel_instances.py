@@ -87,6 +87,19 @@ def test_every_event_of_a_flood_is_recorded_or_counted(tracer, flood):
     assert len(trace.events) + trace.discarded == made
 
 
+def test_an_untracked_process_takes_no_room_in_the_kernel(tracer, flood):
+    process = follow(tracer, flood, "--subbuf-size=4k", "--num-subbuf=2")
+    tracker = {"domain": "kernel", "attribute": "vpid", "values": [process.pid]}
+    made = make_calls(process, 3)
+    ask(tracer, "untrack", **tracker)
+    with held(tracer.daemon):
+        make_calls(process, 20000)
+    ask(tracer, "track", **tracker)
+    made += make_calls(process, 5)
+    trace = tracer.finish()
+    assert (len(trace.events), trace.discarded) == (made, 0)
+
+
 def test_a_session_changes_only_its_own_instance_and_takes_it_away(tracer, flood, tracefs):
     def mounts():
         lines = Path(f"/proc/{tracer.daemon.pid}/mountinfo").read_text().splitlines()

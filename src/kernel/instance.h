@@ -47,8 +47,7 @@ bool kernel_instance_set_events(struct kernel_instance *instance,
 /*
  * Has the kernel record only these threads and, with `descendants`, every thread and process that
  * they start from now on. `tids` null: every task. `count` zero: none. The list replaces the
- * kernel's, with the descendants that it has gathered: see kernel_instance_add_tasks(). While a
- * task is being taken off the list, the kernel records every task for a moment.
+ * kernel's, with the descendants that it has gathered: see kernel_instance_add_tasks().
  */
 bool kernel_instance_set_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
 			       bool descendants, struct error *error);

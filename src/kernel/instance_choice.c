@@ -113,28 +113,22 @@ bool kernel_instance_set_events(struct kernel_instance *instance,
 	return true;
 }
 
-static bool append_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
-			 int flags, struct error *error)
-{
-	const uint64_t pid_max = kernel_file_number(AT_FDCWD, "/proc/sys/kernel/pid_max");
-	AUTO_BUFFER struct buffer text = { 0 };
-	char nobody[24];
+/*
+ * The kernel can take a task off its list only by emptying it, and then records the whole system
+ * until the next write. So the list only grows, and a second one names the tasks that have left.
+ */
+#define FOLLOWED "set_event_pid"
+#define EXCEPTED "set_event_notrace_pid"
 
-	for (size_t i = 0; i < count; i++)
-		if (tids[i] < (pid_max ? pid_max : NO_TASK))
-			buffer_printf(&text, "%" PRIu32 "\n", tids[i]);
-	if (text.failed)
-		return fail_memory(error);
-	/* To the kernel, a list without a number means every task. */
-	snprintf(nobody, sizeof(nobody), "%u", NO_TASK);
-	if (kernel_file_write(instance->directory, "set_event_pid", flags,
-			      text.size ? text.data : nobody))
-		return true;
-	/* Before Linux 5.16 it has to be under pid_max. */
-	snprintf(nobody, sizeof(nobody), "%" PRIu64, pid_max - 1);
-	return (!text.size &&
-		kernel_file_write(instance->directory, "set_event_pid", flags, nobody)) ||
-	       fail_errno(error, "cannot set the tasks of the tracefs instance %s", instance->name);
+/* The lists below are buffers of uint32_t, sorted. */
+static size_t tid_count(const struct buffer *list)
+{
+	return list->size / sizeof(uint32_t);
+}
+
+static uint32_t tid_at(const struct buffer *list, size_t index)
+{
+	return ((const uint32_t *)(const void *)list->data)[index];
 }
 
 static int compare_tids(const void *a, const void *b)
@@ -144,26 +138,80 @@ static int compare_tids(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-/* Whether `tids` holds all of the kernel's list, of which `listed` is then the length. */
-static bool only_adds(const struct kernel_instance *instance, const uint32_t *tids, size_t count,
-		      size_t *listed)
+/* The kernel lists them in order. */
+static bool read_tids(const struct kernel_instance *instance, const char *file, struct buffer *list)
 {
-	AUTO_BUFFER struct buffer present = { 0 };
-	AUTO_FREE uint32_t *sorted = calloc(count + 1, sizeof(*sorted));
+	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (!sorted || !kernel_file_read(instance->directory, "set_event_pid", &present))
+	if (!kernel_file_read(instance->directory, file, &text))
 		return false;
-	memcpy(sorted, tids, count * sizeof(*sorted));
-	qsort(sorted, count, sizeof(*sorted), compare_tids);
-	for (char *next = present.data, *end;; next = end) {
+	for (char *next = text.data, *end;; next = end) {
 		const uint32_t tid = (uint32_t)strtoul(next, &end, 10);
 
 		if (end == next)
-			return true;
-		if (tid != NO_TASK && !bsearch(&tid, sorted, count, sizeof(*sorted), compare_tids))
-			return false;
-		*listed += tid != NO_TASK;
+			return !list->failed;
+		if (tid != NO_TASK)
+			buffer_append(list, &tid, sizeof(tid));
 	}
+}
+
+/* As lines, those of `list` that are not in `except`. */
+static bool print_tids(struct buffer *text, const struct buffer *list, const struct buffer *except)
+{
+	for (size_t i = 0; i < tid_count(list); i++) {
+		const uint32_t tid = tid_at(list, i);
+
+		if (!except->size ||
+		    !bsearch(&tid, except->data, tid_count(except), sizeof(tid), compare_tids))
+			buffer_printf(text, "%" PRIu32 "\n", tid);
+	}
+	return buffer_reserve(text, 1);
+}
+
+/* To the kernel, a list without a number means every task. */
+static bool follow_nobody(const struct kernel_instance *instance, uint64_t pid_max)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%u", NO_TASK);
+	if (kernel_file_write(instance->directory, FOLLOWED, O_APPEND, text))
+		return true;
+	/* Before Linux 5.16 it has to be under pid_max. */
+	snprintf(text, sizeof(text), "%" PRIu64, pid_max - 1);
+	return kernel_file_write(instance->directory, FOLLOWED, O_APPEND, text);
+}
+
+/* Each write waits for every CPU, which takes tens of milliseconds, so none is made in vain. */
+static bool follow(const struct kernel_instance *instance, const uint32_t *tids, size_t count,
+		   bool only)
+{
+	const uint64_t stated = kernel_file_number(AT_FDCWD, "/proc/sys/kernel/pid_max");
+	const uint64_t pid_max = stated ? stated : NO_TASK;
+	AUTO_BUFFER struct buffer wanted = { 0 }, followed = { 0 }, excepted = { 0 };
+	AUTO_BUFFER struct buffer added = { 0 }, left = { 0 }, left_before = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		if (tids[i] < pid_max)
+			buffer_append(&wanted, &tids[i], sizeof(*tids));
+	if (!buffer_reserve(&wanted, 1))
+		return false;
+	qsort(wanted.data, tid_count(&wanted), sizeof(*tids), compare_tids);
+	if (!read_tids(instance, FOLLOWED, &followed) ||
+	    !read_tids(instance, EXCEPTED, &excepted) || !print_tids(&added, &wanted, &followed) ||
+	    !print_tids(&left, only ? &followed : &excepted, &wanted) ||
+	    !print_tids(&left_before, &excepted, &(struct buffer){ 0 }))
+		return false;
+	if (added.size && !kernel_file_write(instance->directory, FOLLOWED, O_APPEND, added.data))
+		return false;
+	if (!added.size && !followed.size && !follow_nobody(instance, pid_max))
+		return false;
+	return strcmp(left.data, left_before.data) == 0 ||
+	       kernel_file_write(instance->directory, EXCEPTED, O_TRUNC, left.data);
+}
+
+static bool refuse_tasks(const struct kernel_instance *instance, struct error *error)
+{
+	return fail_errno(error, "cannot set the tasks of the tracefs instance %s", instance->name);
 }
 
 bool kernel_instance_set_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
@@ -173,17 +221,13 @@ bool kernel_instance_set_tasks(struct kernel_instance *instance, const uint32_t 
 				   error))
 		return false;
 	if (!tids)
-		return kernel_instance_write(instance, "set_event_pid", "", error);
-	size_t listed = 0;
-
-	if (!only_adds(instance, tids, count, &listed))
-		return append_tasks(instance, tids, count, O_TRUNC, error);
-	/* Each write waits for every CPU, which takes tens of milliseconds. */
-	return (listed && listed == count) || append_tasks(instance, tids, count, O_APPEND, error);
+		return kernel_instance_write(instance, EXCEPTED, "", error) &&
+		       kernel_instance_write(instance, FOLLOWED, "", error);
+	return follow(instance, tids, count, true) || refuse_tasks(instance, error);
 }
 
 bool kernel_instance_add_tasks(struct kernel_instance *instance, const uint32_t *tids, size_t count,
 			       struct error *error)
 {
-	return !count || append_tasks(instance, tids, count, O_APPEND, error);
+	return !count || follow(instance, tids, count, false) || refuse_tasks(instance, error);
 }
