@@ -6,7 +6,7 @@
 #include "shm/ticks.h"
 
 enum {
-	/* The caller has other work, and must be seen to be alive. */
+	/* The caller has other work. It takes a pump that wrote nothing to be stuck, though. */
 	EVENTS_PER_PUMP = 1 << 16,
 	/* In the fields that each of the kernel's records begins with. */
 	COMMON_TID_OFFSET = 4,
@@ -227,7 +227,7 @@ static enum progress move_events(struct kernel_feed *feed)
 
 		if (written >= share)
 			return RINGS_FULL;
-		if (count == EVENTS_PER_PUMP)
+		if (count >= EVENTS_PER_PUMP && written)
 			return ROUND_GOES_ON;
 		if (UNLIKELY(feed->plans->next))
 			advance_plans(feed, cpu->event->time);
