@@ -1,28 +1,11 @@
 #include "cli/kernel_rule.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/domain.h"
 #include "cli/options.h"
 #include "cli/paths.h"
 #include "control/location.h"
-
-const struct rule_type rule_types[RULE_TYPE_COUNT] = {
-	[RULE_TRACEPOINT] = { "tracepoint", "kernel:tracepoint", "TRACEPOINT" },
-	[RULE_SYSCALL] = { "syscall", "kernel:syscall", "SYSCALL" },
-	[RULE_PROBE] = { "probe", "kernel:kprobe", "PROBE" },
-	[RULE_FUNCTION] = { "function", NULL, "FUNCTION" },
-	[RULE_USERSPACE_PROBE] = { "userspace-probe", "kernel:uprobe", "USERSPACE_PROBE" },
-};
-
-int rule_type_of(const json_t *rule)
-{
-	for (int type = 0; type < RULE_TYPE_COUNT; type++)
-		if (!strcmp(rule_types[type].name, member_text(rule, "type")))
-			return type;
-	return RULE_TRACEPOINT;
-}
 
 const struct rule_type *rule_type_chosen(const struct call *call)
 {
@@ -44,17 +27,9 @@ bool rule_type_check(const struct call *call, struct error *error)
 /* As a shell finds a command, and else in the current directory. */
 static bool find_program(const char *name, char path[PATH_MAX], struct error *error)
 {
-	for (const char *folder = strchr(name, '/') ? NULL : getenv("PATH"); folder && *folder;) {
-		const size_t length = strcspn(folder, ":");
-		char candidate[PATH_MAX];
-		const int size = snprintf(candidate, sizeof(candidate), "%.*s/%s", (int)length,
-					  folder, name);
+	char found[PATH_MAX];
 
-		if (length && size < PATH_MAX && !access(candidate, F_OK))
-			return path_absolute(candidate, path, error);
-		folder += length + (folder[length] != '\0');
-	}
-	if (!path_absolute(name, path, error))
+	if (!path_absolute(path_find_program(name, found) ? found : name, path, error))
 		return false;
 	return !access(path, F_OK) ||
 	       fail(error, "usage", "cannot find the program '%.300s': %s", name, strerror(errno));

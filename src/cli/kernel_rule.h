@@ -1,28 +1,12 @@
-/* The types of rule that the kernel domain has, and the options that choose them. */
+/* The options that choose the type of a kernel rule, and the place of a probe. */
 #pragma once
 
 #include "cli/command.h"
-
-struct rule_type {
-	const char *name;    /* As requests have it, and the option that chooses it. */
-	const char *trigger; /* As add-trigger has it; null if it has none. */
-	const char *element; /* As LTTng's XML has it. */
-};
+#include "control/rule_types.h"
 
 enum {
-	RULE_TRACEPOINT,
-	RULE_SYSCALL,
-	RULE_PROBE,
-	RULE_FUNCTION,
-	RULE_USERSPACE_PROBE,
-	RULE_TYPE_COUNT,
 	RULE_TYPE_CHOICE = 101
 };
-
-extern const struct rule_type rule_types[RULE_TYPE_COUNT];
-
-/* The index of the `type` of a request or a rule, which is a tracepoint's by default. */
-int rule_type_of(const json_t *rule);
 
 /* The one that the command line names, or null. */
 const struct rule_type *rule_type_chosen(const struct call *call);

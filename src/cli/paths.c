@@ -89,3 +89,23 @@ bool path_default_output(const char *name, const struct stamp *stamp, char path[
 			return true;
 	}
 }
+
+bool path_find_program(const char *name, char path[PATH_MAX])
+{
+	const char *folders = getenv("PATH");
+	struct stat status;
+
+	if (strchr(name, '/'))
+		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX;
+	for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
+		const int length = (int)strcspn(at, ":");
+
+		if (snprintf(path, PATH_MAX, "%.*s%s/%s", length, at, length ? "" : ".", name) <
+			    PATH_MAX &&
+		    !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
+			return true;
+		at += length;
+		if (!*at)
+			return false;
+	}
+}

@@ -1,12 +1,16 @@
 #include "cli/summary.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "cli/domain.h"
 #include "cli/terminal.h"
+#include "control/location.h"
 #include "control/network.h"
+#include "control/rule_types.h"
+#include "control/trackers.h"
 
 static const struct cause {
 	const char *key;
@@ -118,8 +122,10 @@ void summary_show_losses(const json_t *summary)
 	json_array_foreach(json_object_get(summary, "channels"), i, channel)
 		json_object_foreach(json_object_get(channel, "lost_by_cause"), cause, count)
 			if (json_integer_value(count))
-				say("  Channel %s lost %lld: %s", member_text(channel, "name"),
-				    json_integer_value(count), cause_words(cause));
+				say("  %s %s lost %lld: %s",
+				    control_is_kernel(channel) ? "Kernel channel" : "Channel",
+				    member_text(channel, "name"), json_integer_value(count),
+				    cause_words(cause));
 }
 
 static void show_schedules(const json_t *summary)
@@ -215,7 +221,12 @@ static void show_attributes(const json_t *channel)
 	else
 		say("      Trace file size:  unlimited");
 	say("      Output mode:      mmap");
-	say("      Buffers:          %s", is_per_process(channel) ? "per-process" : "per-user");
+	if (!control_is_kernel(channel))
+		say("      Buffers:          %s",
+		    is_per_process(channel) ? "per-process" : "per-user");
+	if (member_number(channel, "syscall_buffers"))
+		say("      Syscall buffers:  %lld bytes",
+		    member_number(channel, "syscall_buffers"));
 	json_array_foreach(json_object_get(channel, "contexts"), i, context)
 		if (json_is_string(context))
 			say("      Context:          %s", json_string_value(context));
@@ -236,9 +247,38 @@ static void show_statistics(const json_t *channel)
 		say("      Lost packets:     %lld", member_number(channel, "overwritten_blocks"));
 }
 
+static void show_kernel_location(const char *text)
+{
+	struct kernel_location location;
+	struct error ignored;
+
+	if (!location_parse_kernel(text, &location, &ignored))
+		return;
+	say("        %s: 0x%" PRIx64, *location.symbol ? "offset" : "addr", location.offset);
+	if (*location.symbol)
+		say("        symbol: %s", location.symbol);
+}
+
+static void show_user_location(const char *text)
+{
+	struct user_location location;
+	struct error ignored;
+
+	if (!location_parse_user(text, &location, &ignored))
+		return;
+	say("        Type: %s", *location.provider ? "Tracepoint" : "Function");
+	say("        Binary path:   %s", location.path);
+	if (*location.provider)
+		say("        Tracepoint:    %s:%s", location.provider, location.name);
+	else
+		say("        Function:      %s()", location.name);
+	say("        Lookup method: %s", *location.provider ? "SDT" : "ELF");
+}
+
 static void show_rule(const struct domain *domain, const json_t *rule)
 {
 	const bool agent = domain_is_agent(domain);
+	const int type = rule_type_of(rule);
 	const json_t *level = json_object_get(rule, "level"),
 		     *exclusions = json_object_get(rule, "exclusions");
 	AUTO_BUFFER struct buffer line = { 0 };
@@ -254,21 +294,27 @@ static void show_rule(const struct domain *domain, const json_t *rule)
 		buffer_printf(&line, " (%lld)", json_integer_value(level));
 	if (json_is_integer(level))
 		buffer_printf(&line, ")");
+	/* Scripts that read LTTng's listing expect no blank before "syscall". */
 	if (!agent)
-		buffer_printf(&line, " (type: tracepoint) [%s]", enabled_text(rule));
+		buffer_printf(&line, " (type:%s%s) [%s]", type == RULE_SYSCALL ? "" : " ",
+			      rule_types[type].name, enabled_text(rule));
 	join(&line, " [exclusions: ", exclusions, ",");
 	if (json_array_size(exclusions))
 		buffer_printf(&line, "]");
 	if (*member_text(rule, "filter"))
 		buffer_printf(&line, " [filter: '%s']", member_text(rule, "filter"));
 	say_buffer(&line);
+	if (type >= RULE_PROBE)
+		(type == RULE_USERSPACE_PROBE ? show_user_location : show_kernel_location)(
+			member_text(rule, "location"));
 }
 
-static void show_tracked(const char *label, const json_t *summary, const char *attribute)
+static void show_tracked(const struct tracker_attribute *attribute, const json_t *values)
 {
-	const json_t *values = json_object_get(json_object_get(summary, "tracked"), attribute);
 	AUTO_BUFFER struct buffer line = { 0 };
+	char label[32];
 
+	snprintf(label, sizeof(label), "%ss:", attribute->title);
 	buffer_printf(&line, "  %-22s", label);
 	join(&line, "", values, ", ");
 	if (!json_array_size(values))
@@ -278,14 +324,16 @@ static void show_tracked(const char *label, const json_t *summary, const char *a
 
 static const char *buffering_scheme(const json_t *channels)
 {
-	size_t i, per_process = 0;
+	size_t i, count = 0, per_process = 0;
 	const json_t *channel;
 
-	json_array_foreach(channels, i, channel)
+	json_array_foreach(channels, i, channel) {
+		count += !control_is_kernel(channel);
 		per_process += is_per_process(channel);
+	}
 	if (!per_process)
 		return "per-user";
-	return per_process == json_array_size(channels) ? "per-process" : "by channel";
+	return per_process == count ? "per-process" : "by channel";
 }
 
 static void show_channel(const json_t *channel)
@@ -327,25 +375,41 @@ static void show_agent(const struct domain *domain, const json_t *channels)
 	say_blank_line();
 }
 
-/* The agents' events reach their channels through user space, so those are here too. */
-static void show_user_space(const json_t *summary, const char *only_channel)
+static bool is_wanted(const struct domain *domain, const json_t *channel, const char *only_channel)
+{
+	return domain_holds(domain, channel) &&
+	       (!only_channel || !strcmp(only_channel, member_text(channel, "name")));
+}
+
+static void show_tracer(const struct domain *domain, const json_t *summary,
+			const char *only_channel)
 {
 	const json_t *channels = json_object_get(summary, "channels"), *channel;
-	size_t i;
+	const bool kernel = domain == DOMAIN_KERNEL;
+	size_t i, wanted = 0;
 
-	say("=== Domain: User space ===");
+	json_array_foreach(channels, i, channel)
+		wanted += is_wanted(domain, channel, only_channel);
+	if (!wanted)
+		return;
+	say("=== Domain: %s ===", domain->title);
 	say_blank_line();
-	say("Buffering scheme: %s", buffering_scheme(channels));
-	say_blank_line();
+	if (!kernel) {
+		say("Buffering scheme: %s", buffering_scheme(channels));
+		say_blank_line();
+	}
 	say("Tracked process attributes");
-	show_tracked("Virtual process IDs:", summary, "vpid");
-	show_tracked("Virtual user IDs:", summary, "vuid");
-	show_tracked("Virtual group IDs:", summary, "vgid");
+	for (i = 0; i < TRACKER_ATTRIBUTES; i++)
+		if (kernel || tracker_attributes[i].in_user_space)
+			show_tracked(&tracker_attributes[i],
+				     tracker_values(summary, kernel, &tracker_attributes[i]));
+	if (kernel && member_flag(summary, "kernel_children"))
+		say("  The descendants of tracked processes are tracked too");
 	say_blank_line();
 	say("Channels:");
 	say("-------------");
 	json_array_foreach(channels, i, channel)
-		if (!only_channel || !strcmp(only_channel, member_text(channel, "name")))
+		if (is_wanted(domain, channel, only_channel))
 			show_channel(channel);
 }
 
@@ -357,8 +421,10 @@ void summary_show(const json_t *summary, const char *only_channel)
 	if (!json_array_size(channels))
 		return;
 	say_blank_line();
-	show_user_space(summary, only_channel);
-	for (const struct domain *domain = DOMAIN_USER + 1; domain->name && !only_channel; domain++)
-		if (domain_is_used(domain, summary))
+	for (const struct domain *domain = domains; domain->name; domain++) {
+		if (!domain_is_agent(domain))
+			show_tracer(domain, summary, only_channel);
+		else if (!only_channel && domain_is_used(domain, summary))
 			show_agent(domain, channels);
+	}
 }

@@ -62,6 +62,29 @@ bool control_is_kernel(const json_t *object)
 	return !strcmp(member_text(object, "domain"), "kernel");
 }
 
+json_t *control_find_channel(const json_t *summary, bool kernel, const char *name)
+{
+	json_t *channel;
+	size_t i;
+
+	json_array_foreach(json_object_get(summary, "channels"), i, channel)
+		if (control_is_kernel(channel) == kernel &&
+		    !strcmp(member_text(channel, "name"), name))
+			return channel;
+	return NULL;
+}
+
+json_t *control_first_user_channel(const json_t *summary)
+{
+	json_t *channel;
+	size_t i;
+
+	json_array_foreach(json_object_get(summary, "channels"), i, channel)
+		if (!control_is_kernel(channel))
+			return channel;
+	return NULL;
+}
+
 static int append(const char *text, size_t size, void *line)
 {
 	buffer_append(line, text, size);

@@ -46,6 +46,10 @@ void control_disconnect(struct control *control);
 /* Whether a request, channel or condition is of the kernel domain. */
 bool control_is_kernel(const json_t *object);
 
+/* The kernel and user space each have their own names. Null if a summary has no such channel. */
+json_t *control_find_channel(const json_t *summary, bool kernel, const char *name);
+json_t *control_first_user_channel(const json_t *summary);
+
 /* A member of a reply; "", zero or false if it is missing. */
 const char *member_text(const json_t *object, const char *key);
 json_int_t member_number(const json_t *object, const char *key);

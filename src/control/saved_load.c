@@ -68,26 +68,48 @@ static json_t *given(const json_t *object, const char *key)
 	return json_is_null(value) ? NULL : value;
 }
 
+/* An agent's channel is known by its name alone. */
+static const char *domain_of_channel(const json_t *channel)
+{
+	return control_is_kernel(channel) ? "kernel" : NULL;
+}
+
 static bool enable_rule(const struct job *job, const char *channel, const json_t *rule)
 {
 	json_t *exclusions = given(rule, "exclusions");
 
-	return request(job, "enable-event", "{ss sO* sO sO* sO* sO* sO*}", "channel", channel,
-		       "domain", given(rule, "domain"), "pattern", given(rule, "pattern"),
+	return request(job, "enable-event", "{ss sO* sO sO* sO* sO* sO* sO* sO* sO*}", "channel",
+		       channel, "domain", given(rule, "domain"), "pattern", given(rule, "pattern"),
 		       "exclusions", json_array_size(exclusions) ? exclusions : NULL, "filter",
 		       given(rule, "filter"), "level", given(rule, "level"), "level_only",
-		       given(rule, "level") ? given(rule, "level_only") : NULL);
+		       given(rule, "level") ? given(rule, "level_only") : NULL, "type",
+		       given(rule, "type"), "location", given(rule, "location"), "syscall_site",
+		       given(rule, "syscall_site"));
+}
+
+struct rule_key {
+	char text[1024];
+};
+
+static struct rule_key key_of(const json_t *rule)
+{
+	struct rule_key key;
+
+	snprintf(key.text, sizeof(key.text), "%s %s", member_text(rule, "type"),
+		 member_text(rule, "pattern"));
+	return key;
 }
 
 /*
- * Disabling takes all rules with one pattern, so those of them that should be on are enabled once
- * more. That keeps the rules in their order.
+ * Disabling takes all rules with one type and pattern, so those of them that should be on are
+ * enabled once more. That keeps the rules in their order.
  */
-static bool make_rules(struct job *job, const char *channel, const json_t *rules)
+static bool make_rules(struct job *job, const json_t *owner)
 {
 	const struct job quiet = quietly(job, job->error);
+	const char *channel = member_text(owner, "name");
 	AUTO_JSON json_t *disabled = json_object();
-	const json_t *rule;
+	const json_t *rules = given(owner, "rules"), *rule;
 	size_t i;
 
 	json_array_foreach(rules, i, rule) {
@@ -96,21 +118,21 @@ static bool make_rules(struct job *job, const char *channel, const json_t *rules
 			return false;
 	}
 	json_array_foreach(rules, i, rule) {
-		const char *pattern = member_text(rule, "pattern");
+		const struct rule_key key = key_of(rule);
 
 		job->place = rule;
-		if (member_flag(rule, "enabled") || json_object_get(disabled, pattern))
+		if (member_flag(rule, "enabled") || json_object_get(disabled, key.text))
 			continue;
-		if (json_object_set_new(disabled, pattern, json_true()))
+		if (json_object_set_new_nocheck(disabled, key.text, json_true()))
 			return fail_memory(job->error);
-		if (!request(&quiet, "disable-event", "{ss ss}", "channel", channel, "pattern",
-			     pattern))
+		if (!request(&quiet, "disable-event", "{ss ss* sO* sO}", "channel", channel,
+			     "domain", domain_of_channel(owner), "type", given(rule, "type"),
+			     "pattern", given(rule, "pattern")))
 			return false;
 	}
 	json_array_foreach(rules, i, rule) {
 		job->place = rule;
-		if (member_flag(rule, "enabled") &&
-		    json_object_get(disabled, member_text(rule, "pattern")) &&
+		if (member_flag(rule, "enabled") && json_object_get(disabled, key_of(rule).text) &&
 		    !enable_rule(&quiet, channel, rule))
 			return false;
 	}
@@ -120,42 +142,51 @@ static bool make_rules(struct job *job, const char *channel, const json_t *rules
 static bool make_channel(struct job *job, const json_t *channel)
 {
 	static const char *const settings[] = {
-		"overwrite",	  "buffers",	     "subbuf_size",   "num_subbuf",
-		"switch_timer",	  "read_timer",	     "monitor_timer", "blocking_timeout",
-		"tracefile_size", "tracefile_count",
+		"overwrite",	  "buffers",	     "subbuf_size",	"num_subbuf",
+		"switch_timer",	  "read_timer",	     "monitor_timer",	"blocking_timeout",
+		"tracefile_size", "tracefile_count", "syscall_buffers",
 	};
 	const struct job quiet = quietly(job, job->error);
-	const char *name = member_text(channel, "name");
+	const char *name = member_text(channel, "name"), *domain = domain_of_channel(channel);
 	json_t *contexts = given(channel, "contexts");
 	/* In a rehearsal, the session that is to be replaced still holds its memory. */
-	AUTO_JSON json_t *arguments =
-		json_pack("{ss sb}", "channel", name, "shrink", job->rehearsal);
+	AUTO_JSON json_t *arguments = json_pack("{ss ss* sb}", "channel", name, "domain", domain,
+						"shrink", job->rehearsal);
 
 	job->place = channel;
 	for (size_t i = 0; i < COUNT_OF(settings); i++)
 		if (given(channel, settings[i]) &&
 		    json_object_set(arguments, settings[i], given(channel, settings[i])))
 			return fail_memory(job->error);
+	if (domain)
+		json_object_del(arguments, "buffers");
 	return send_object(job, "enable-channel", TAKE(arguments, NULL)) &&
 	       (!json_array_size(contexts) ||
-		request(job, "add-context", "{ss sO}", "channel", name, "contexts", contexts)) &&
-	       make_rules(job, name, given(channel, "rules")) &&
+		request(job, "add-context", "{ss ss* sO}", "channel", name, "domain", domain,
+			"contexts", contexts)) &&
+	       make_rules(job, channel) &&
 	       (member_flag(channel, "enabled") ||
-		request(&quiet, "disable-channel", "{ss}", "channel", name));
+		request(&quiet, "disable-channel", "{ss ss*}", "channel", name, "domain", domain));
 }
 
-static bool make_trackers(const struct job *job)
+static bool make_trackers(const struct job *job, const char *member, const char *domain)
 {
 	const struct job quiet = quietly(job, job->error);
 	const char *attribute;
 	json_t *values;
 
-	json_object_foreach(given(job->session, "tracked"), attribute, values) {
+	json_object_foreach(given(job->session, member), attribute, values) {
+		const bool children = domain && strstr(attribute, "pid") &&
+				      member_flag(job->session, "kernel_children");
+
 		if (!json_is_array(values))
 			continue;
-		if (!request(&quiet, "untrack", "{ss sb}", "attribute", attribute, "all", true) ||
+		if (!request(&quiet, "untrack", "{ss* ss sb}", "domain", domain, "attribute",
+			     attribute, "all", true) ||
 		    (json_array_size(values) &&
-		     !request(job, "track", "{ss sO}", "attribute", attribute, "values", values)))
+		     !request(job, "track", "{ss* ss sO so*}", "domain", domain, "attribute",
+			      attribute, "values", values, "children",
+			      children ? json_true() : NULL)))
 			return false;
 	}
 	return true;
@@ -212,7 +243,9 @@ static bool furnish(struct job *job)
 		if (!make_channel(job, channel))
 			return false;
 	job->place = job->session;
-	if (!make_trackers(job) || !make_schedule(job, "timer") || !make_schedule(job, "size"))
+	if (!make_trackers(job, "tracked", NULL) ||
+	    !make_trackers(job, "kernel_trackers", "kernel") || !make_schedule(job, "timer") ||
+	    !make_schedule(job, "size"))
 		return false;
 	return job->rehearsal || !member_flag(job->session, "active") ||
 	       request(job, "start", "{}");

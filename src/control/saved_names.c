@@ -8,6 +8,8 @@ static const struct {
 	const char *context;
 	const char *type;
 } types[] = {
+	{ "pid", "PID" },
+	{ "tid", "TID" },
 	{ "vpid", "VPID" },
 	{ "vtid", "VTID" },
 	{ "procname", "PROCNAME" },

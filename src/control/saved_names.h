@@ -15,6 +15,12 @@
 /* In place of "tcp", so that a reader that knows nothing of TLS refuses the file. */
 #define SAVED_TLS_SCHEME "tls"
 
+/* Likewise inside a <domain>, a <channel> or an <event> of the kernel. */
+#define SAVED_KERNEL "furrow-kernel"
+
+#define SAVED_ELF_PROBE "userspace_probe_function_attributes"
+#define SAVED_SDT_PROBE "userspace_probe_tracepoint_attributes"
+
 #define SAVED_MAX_SIZE (16 * MIB)
 
 /* Contexts that LTTng's schema has no word for are written as this provider's. */

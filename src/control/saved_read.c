@@ -8,8 +8,10 @@
 
 #include "control/network.h"
 #include "control/saved.h"
+#include "control/saved_kernel.h"
 #include "control/saved_names.h"
 #include "control/saved_schema.h"
+#include "control/trackers.h"
 
 struct translation {
 	json_t *session;
@@ -91,8 +93,9 @@ static json_t *translate_rule(struct translation *work, const json_t *domain, co
 	if (get(event, "attributes") ||
 	    (get(event, "type") && !is(event, "type", "TRACEPOINT") && !is(event, "type", "ALL")))
 		REFUSE(work, event,
-		       "furrow records only tracepoints, and '%.255s' is a %.40s event", pattern,
-		       get(event, "type") ? member_text(event, "type") : "probe");
+		       "outside the kernel furrow records only tracepoints, and '%.255s' is a "
+		       "%.40s event",
+		       pattern, get(event, "type") ? member_text(event, "type") : "probe");
 	if (!*pattern)
 		REJECT(work, event, "<event> lacks <name>");
 	if (leveled &&
@@ -105,6 +108,34 @@ static json_t *translate_rule(struct translation *work, const json_t *domain, co
 			 leveled ? get(event, "loglevel") : NULL, "level_only",
 			 is(event, "loglevel_type", "SINGLE"), "line", get(event, "line"), "domain",
 			 domain_name(work, domain));
+}
+
+static json_t *translate_kernel_rule(struct translation *work, const json_t *event)
+{
+	const char *name = member_text(event, "name");
+	json_t *rule =
+		json_pack("{ss ss sb sO* sO* sO}", "domain", "kernel", "pattern",
+			  *name ? name : "*", "enabled", is_enabled(event), "filter",
+			  *member_text(event, "filter") ? get(event, "filter") : NULL, "exclusions",
+			  get(event, "exclusions"), "line", get(event, "line"));
+	struct error error;
+
+	if (!*name && !is(event, "type", "ALL") && !is(event, "type", "SYSCALL"))
+		REJECT(work, event, "<event> lacks <name>");
+	if (rule && !saved_kernel_rule(event, rule, &error))
+		REJECT(work, event, "%s", error.message);
+	return rule;
+}
+
+static void add_kernel_rules(struct translation *work, json_t *rules, const json_t *event)
+{
+	add(work, rules, translate_kernel_rule(work, event));
+	if (!is(event, "type", "ALL"))
+		return;
+
+	json_t *calls = translate_kernel_rule(work, event);
+	set(work, calls, "type", json_string("syscall"));
+	add(work, rules, calls);
 }
 
 static json_t *translate_context(struct translation *work, const json_t *context)
@@ -141,10 +172,16 @@ static json_t *translate_channel(struct translation *work, const json_t *domain,
 				   is_enabled(channel), "buffers",
 				   is(domain, "buffer_type", "PER_PID") ? "pid" : "uid", "rules",
 				   "contexts", "line", get(channel, "line"));
+	const bool kernel = is(domain, "type", "KERNEL");
+	json_t *syscall_buffers = get(get(channel, SAVED_KERNEL), "syscall_buffers");
 	const json_t *item;
 	size_t i;
 
-	if (is(channel, "output_type", "SPLICE"))
+	if (kernel)
+		set(work, result, "domain", json_string("kernel"));
+	if (syscall_buffers)
+		set(work, result, "syscall_buffers", json_incref(syscall_buffers));
+	if (!kernel && is(channel, "output_type", "SPLICE"))
 		REJECT(work, channel, "the <output_type> SPLICE is for kernel channels only");
 	if (get(channel, "overwrite_mode"))
 		set(work, result, "overwrite",
@@ -153,8 +190,12 @@ static json_t *translate_channel(struct translation *work, const json_t *domain,
 		if (get(channel, settings[i][0]))
 			set(work, result, settings[i][1],
 			    json_incref(get(channel, settings[i][0])));
-	json_array_foreach(get(channel, "events"), i, item)
-		add(work, get(result, "rules"), translate_rule(work, domain, item));
+	json_array_foreach(get(channel, "events"), i, item) {
+		if (kernel)
+			add_kernel_rules(work, get(result, "rules"), item);
+		else
+			add(work, get(result, "rules"), translate_rule(work, domain, item));
+	}
 	json_array_foreach(get(channel, "contexts"), i, item)
 		add(work, get(result, "contexts"), translate_context(work, item));
 	return result;
@@ -163,7 +204,7 @@ static json_t *translate_channel(struct translation *work, const json_t *domain,
 static json_t *translate_id(struct translation *work, const char *attribute, const json_t *value)
 {
 	const char *name = member_text(value, "name");
-	const bool group = !strcmp(attribute, "vgid");
+	const bool group = strstr(attribute, "gid");
 
 	if (get(value, "id") || get(value, "pid"))
 		return json_incref(get(value, get(value, "id") ? "id" : "pid"));
@@ -178,10 +219,9 @@ static json_t *translate_id(struct translation *work, const char *attribute, con
 					 : 0);
 }
 
-static void translate_tracker(struct translation *work, const char *attribute,
+static void translate_tracker(struct translation *work, json_t *tracked, const char *attribute,
 			      const json_t *tracker, const char *list)
 {
-	json_t *tracked = get(work->session, "tracked");
 	const json_t *value;
 	size_t i;
 
@@ -193,29 +233,35 @@ static void translate_tracker(struct translation *work, const char *attribute,
 		add(work, get(tracked, attribute), translate_id(work, attribute, value));
 }
 
-static void translate_user_space(struct translation *work, const json_t *domain)
+static void translate_tracer(struct translation *work, const json_t *domain, bool kernel)
 {
-	static const char *const attributes[] = { "vpid", "vuid", "vgid" };
 	const json_t *trackers = get(domain, "process_attr_trackers"), *channel;
+	json_t *tracked = get(work->session, kernel ? "kernel_trackers" : "tracked");
 	char name[64];
 	size_t i;
 
-	if (is(domain, "buffer_type", "GLOBAL"))
+	if (!kernel && is(domain, "buffer_type", "GLOBAL"))
 		REJECT(work, domain, "the <buffer_type> GLOBAL is for the kernel domain only");
+	if (kernel && get(domain, "buffer_type") && !is(domain, "buffer_type", "GLOBAL"))
+		REJECT(work, domain, "the <buffer_type> of the kernel domain is GLOBAL");
 	json_array_foreach(get(domain, "channels"), i, channel)
 		/* LTTng keeps its metadata in a channel. furrow needs none. */
 		if (strcmp(member_text(channel, "name"), "metadata") != 0 ||
 		    json_array_size(get(channel, "events")))
 			add(work, get(work->session, "channels"),
 			    translate_channel(work, domain, channel));
-	/* In user space, `pid` and its like are other names for `vpid` and its like. */
-	for (i = 0; i < COUNT_OF(attributes); i++) {
-		snprintf(name, sizeof(name), "%s_process_attr_tracker", attributes[i]);
-		translate_tracker(work, attributes[i], get(trackers, name), "process_attr_values");
-		translate_tracker(work, attributes[i], get(trackers, name + 1),
+	if (kernel && member_flag(get(domain, SAVED_KERNEL), "kernel_children"))
+		set(work, work->session, "kernel_children", json_true());
+	for (i = 0; i < TRACKER_ATTRIBUTES; i++) {
+		/* In user space, `pid` and its like are other names for the rows after them. */
+		const size_t row = i + (!kernel && !tracker_attributes[i].in_user_space);
+
+		snprintf(name, sizeof(name), "%s_process_attr_tracker", tracker_attributes[i].name);
+		translate_tracker(work, tracked, tracker_attributes[row].name, get(trackers, name),
 				  "process_attr_values");
 	}
-	translate_tracker(work, "vpid", get(get(domain, "trackers"), "pid_tracker"), "targets");
+	translate_tracker(work, tracked, kernel ? "pid" : "vpid",
+			  get(get(domain, "trackers"), "pid_tracker"), "targets");
 }
 
 static void translate_domain(struct translation *work, const json_t *domain)
@@ -223,8 +269,8 @@ static void translate_domain(struct translation *work, const json_t *domain)
 	const json_t *channel;
 	size_t i;
 
-	if (is(domain, "type", "UST")) {
-		translate_user_space(work, domain);
+	if (is(domain, "type", "UST") || is(domain, "type", "KERNEL")) {
+		translate_tracer(work, domain, is(domain, "type", "KERNEL"));
 		return;
 	}
 
@@ -234,9 +280,7 @@ static void translate_domain(struct translation *work, const json_t *domain)
 	json_array_foreach(get(domain, "channels"), i, channel) {
 		const bool has_rules = json_array_size(get(channel, "events"));
 
-		if (is(domain, "type", "KERNEL"))
-			REFUSE(work, domain, "furrow cannot trace the kernel domain");
-		else if (is(domain, "type", "LOG4J2") && has_rules)
+		if (is(domain, "type", "LOG4J2") && has_rules)
 			REFUSE(work, domain, "furrow cannot trace the LOG4J2 agent domain");
 		else if (!strcmp(member_text(channel, "name"), own))
 			add(work, get(work->session, "channels"),
@@ -327,13 +371,13 @@ static json_t *translate_session(const char *path, const json_t *saved)
 {
 	const json_t *attributes = get(saved, "attributes"), *domain;
 	const json_t *schedules = get(attributes, "rotation_schedules");
-	AUTO_JSON json_t *session =
-		json_pack("{sO so sO sb sb s[] s{} s{sI sI}}", "name", get(saved, "name"), "file",
-			  json_string_nocheck(path), "line", get(saved, "line"), "active",
-			  member_flag(saved, "started"), "snapshot",
-			  member_flag(attributes, "snapshot_mode"), "channels", "tracked",
-			  "rotation", "timer", member_number(get(schedules, "periodic"), "time_us"),
-			  "size", member_number(get(schedules, "size_threshold"), "bytes"));
+	AUTO_JSON json_t *session = json_pack(
+		"{sO so sO sb sb s[] s{} s{} s{sI sI}}", "name", get(saved, "name"), "file",
+		json_string_nocheck(path), "line", get(saved, "line"), "active",
+		member_flag(saved, "started"), "snapshot", member_flag(attributes, "snapshot_mode"),
+		"channels", "tracked", "kernel_trackers", "rotation", "timer",
+		member_number(get(schedules, "periodic"), "time_us"), "size",
+		member_number(get(schedules, "size_threshold"), "bytes"));
 	struct translation work = { session, !session };
 	size_t i;
 

@@ -28,6 +28,19 @@
 		.name = (tag), .kind = ELEMENT_LIST, .children = ROWS(__VA_ARGS__) \
 	}
 
+/* Addresses are words, because they do not fit a signed number. */
+static const struct element probe[] = {
+	RECORD("probe_attributes",
+	       ROWS(LEAF("symbol_name", WORD), LEAF("address", WORD), LEAF("offset", WORD))),
+	RECORD("function_attributes", ROWS(NEEDED("symbol_name", WORD))),
+	RECORD(SAVED_ELF_PROBE, ROWS(CHOICE("lookup_method", false, "DEFAULT", "ELF"),
+				     NEEDED("binary_path", TEXT), NEEDED("function_name", WORD))),
+	RECORD(SAVED_SDT_PROBE,
+	       ROWS(CHOICE("lookup_method", false, "DEFAULT", "SDT"), NEEDED("binary_path", TEXT),
+		    NEEDED("provider_name", WORD), NEEDED("probe_name", WORD))),
+	{ 0 },
+};
+
 static const struct element event[] = {
 	LEAF("name", TEXT),
 	LEAF("enabled", FLAG),
@@ -36,7 +49,8 @@ static const struct element event[] = {
 	LEAF("loglevel", SIGNED),
 	LEAF("filter", TEXT),
 	LIST("exclusions", LEAF("exclusion", TEXT)),
-	LEAF("attributes", OPAQUE),
+	RECORD("attributes", probe),
+	LEAF(SAVED_KERNEL, NOTE),
 	{ 0 },
 };
 
@@ -63,6 +77,7 @@ static const struct element channel[] = {
 	LEAF("tracefile_count", COUNT),
 	LIST("events", RECORD("event", event)),
 	LIST("contexts", RECORD("context", context)),
+	LEAF(SAVED_KERNEL, NOTE),
 	{ 0 },
 };
 
@@ -94,6 +109,7 @@ static const struct element domain[] = {
 	CHOICE("buffer_type", false, "PER_UID", "PER_PID", "GLOBAL"),
 	LIST("channels", RECORD("channel", channel)),
 	RECORD("process_attr_trackers", trackers),
+	LEAF(SAVED_KERNEL, NOTE),
 	RECORD("trackers", ROWS(RECORD("pid_tracker", old_tracker))),
 	{ 0 },
 };

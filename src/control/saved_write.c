@@ -6,7 +6,9 @@
 #include "base/rundir.h"
 #include "base/units.h"
 #include "control/network.h"
+#include "control/rule_types.h"
 #include "control/saved.h"
+#include "control/saved_kernel.h"
 #include "control/saved_names.h"
 #include "shm/context.h"
 
@@ -80,21 +82,67 @@ static const char *text_of(const json_t *value)
 	return json_is_string(value) ? json_string_value(value) : "";
 }
 
+static void put_note(struct writer *writer, const char *name, const json_t *settings)
+{
+	AUTO_BUFFER struct buffer note = { 0 };
+
+	if (writer->failed)
+		return;
+
+	/* A path must not end the instruction. */
+	AUTO_FREE char *text = json_dumps(settings, JSON_ENSURE_ASCII);
+	for (const char *c = text; c && *c; c++)
+		buffer_printf(&note, *c == '>' ? "\\u%04x" : "%c", *c);
+	check(writer, !text || note.failed ? -1
+					   : xmlTextWriterWritePI(writer->xml, BAD_CAST name,
+								  BAD_CAST note.data));
+}
+
+static void put_kernel_setting(struct writer *writer, const json_t *owner, const char *key)
+{
+	AUTO_JSON json_t *setting = json_pack("{sO}", key, json_object_get(owner, key));
+
+	put_note(writer, SAVED_KERNEL, setting);
+}
+
+static void put_probe(struct writer *writer, const json_t *rule)
+{
+	AUTO_JSON json_t *attributes =
+		writer->failed ? NULL : saved_kernel_attributes(rule, writer->error);
+	const char *element, *child;
+	json_t *children, *value;
+
+	writer->failed |= !attributes;
+	begin(writer, "attributes");
+	json_object_foreach(attributes, element, children) {
+		begin(writer, element);
+		json_object_foreach(children, child, value)
+			put_text(writer, child, text_of(value));
+		end(writer, 1);
+	}
+	end(writer, 1);
+}
+
 static void put_rule(struct writer *writer, const json_t *rule)
 {
 	const json_t *exclusions = json_object_get(rule, "exclusions"), *exclusion;
 	const json_t *level = json_object_get(rule, "level");
+	const char *site = member_text(rule, "syscall_site");
 	size_t i;
 
 	begin(writer, "event");
 	put_text(writer, "name", member_text(rule, "pattern"));
 	put_flag(writer, "enabled", member_flag(rule, "enabled"));
-	put_text(writer, "type", "TRACEPOINT");
+	put_text(writer, "type", rule_types[rule_type_of(rule)].element);
+	if (rule_type_of(rule) >= RULE_PROBE)
+		put_probe(writer, rule);
+	if (*site && strcmp(site, "entry+exit") != 0)
+		put_kernel_setting(writer, rule, "syscall_site");
 	if (json_is_integer(level)) {
 		put_text(writer, "loglevel_type",
 			 member_flag(rule, "level_only") ? "SINGLE" : "RANGE");
 		put_number(writer, "loglevel", json_integer_value(level));
-	} else {
+	} else if (!control_is_kernel(rule)) {
 		put_text(writer, "loglevel_type", "ALL");
 	}
 	if (*member_text(rule, "filter"))
@@ -152,6 +200,8 @@ static void put_channel(struct writer *writer, const json_t *channel)
 	put_number(writer, "tracefile_size", member_number(channel, "tracefile_size"));
 	put_number(writer, "tracefile_count", member_number(channel, "tracefile_count"));
 	put_number(writer, "live_timer_interval", 0);
+	if (member_number(channel, "syscall_buffers"))
+		put_kernel_setting(writer, channel, "syscall_buffers");
 	begin(writer, "events");
 	json_array_foreach(json_object_get(channel, "rules"), i, item)
 		put_rule(writer, item);
@@ -200,7 +250,10 @@ static void begin_domain(struct writer *writer, const char *name, bool per_proce
 		*c = (char)toupper((unsigned char)*c);
 	begin(writer, "domain");
 	put_text(writer, "type", type);
-	put_text(writer, "buffer_type", per_process ? "PER_PID" : "PER_UID");
+	put_text(writer, "buffer_type",
+		 !strcmp(name, "kernel") ? "GLOBAL"
+		 : per_process		 ? "PER_PID"
+					 : "PER_UID");
 	begin(writer, "channels");
 }
 
@@ -211,17 +264,51 @@ static size_t next_in_user_space(const json_t *channels, size_t from)
 	return from;
 }
 
-/* The format gives the kind of buffers to a domain, so each change of kind starts another. */
-static void put_domains(struct writer *writer, const json_t *session)
+static bool limits_any(json_t *trackers)
+{
+	const char *attribute;
+	json_t *values;
+
+	json_object_foreach(trackers, attribute, values)
+		if (json_is_array(values))
+			return true;
+	return false;
+}
+
+/* Returns whether the session has anything of the kernel's. */
+static bool put_kernel(struct writer *writer, const json_t *session)
 {
 	const json_t *channels = json_object_get(session, "channels"), *channel;
-	size_t next = next_in_user_space(channels, 0), i;
+	json_t *trackers = json_object_get(session, "kernel_trackers");
+	bool used = limits_any(trackers);
+	size_t i;
+
+	json_array_foreach(channels, i, channel)
+		used |= control_is_kernel(channel);
+	if (!used)
+		return false;
+	begin_domain(writer, "kernel", false);
+	json_array_foreach(channels, i, channel)
+		if (control_is_kernel(channel))
+			put_channel(writer, channel);
+	end(writer, 1);
+	put_trackers(writer, trackers);
+	if (member_flag(session, "kernel_children"))
+		put_kernel_setting(writer, session, "kernel_children");
+	end(writer, 1);
+	return true;
+}
+
+/* The format gives the kind of buffers to a domain, so each change of kind starts another. */
+static void put_user_space(struct writer *writer, const json_t *session)
+{
+	const json_t *channels = json_object_get(session, "channels"), *channel;
+	size_t next = next_in_user_space(channels, 0);
 	bool first = true;
 
-	begin(writer, "domains");
 	do {
-		const bool per_process = is_per_process(json_array_get(channels, next)
-								?: json_array_get(channels, 0));
+		const bool per_process = is_per_process(
+			json_array_get(channels, next) ?: control_first_user_channel(session));
 
 		begin_domain(writer, "ust", per_process);
 		for (; (channel = json_array_get(channels, next)) &&
@@ -234,8 +321,19 @@ static void put_domains(struct writer *writer, const json_t *session)
 		end(writer, 1);
 		first = false;
 	} while (next < json_array_size(channels));
-	json_array_foreach(channels, i, channel) {
-		if (!*member_text(channel, "domain"))
+}
+
+static void put_domains(struct writer *writer, const json_t *session)
+{
+	const json_t *channel;
+	size_t i;
+
+	begin(writer, "domains");
+	if (!put_kernel(writer, session) || control_first_user_channel(session) ||
+	    limits_any(json_object_get(session, "tracked")))
+		put_user_space(writer, session);
+	json_array_foreach(json_object_get(session, "channels"), i, channel) {
+		if (!*member_text(channel, "domain") || control_is_kernel(channel))
 			continue;
 		begin_domain(writer, member_text(channel, "domain"), is_per_process(channel));
 		put_channel(writer, channel);
@@ -291,24 +389,14 @@ static bool is_default(const char *key, const json_t *value)
 static void put_network_settings(struct writer *writer, json_t *network)
 {
 	AUTO_JSON json_t *settings = json_object();
-	AUTO_BUFFER struct buffer note = { 0 };
 	const char *key;
 	json_t *value;
 
 	json_object_foreach(network, key, value)
 		if (saved_is_network_setting(key) && !is_default(key, value))
 			check(writer, json_object_set(settings, key, value));
-	if (!json_object_size(settings) || writer->failed)
-		return;
-
-	/* A path must not end the instruction. */
-	AUTO_FREE char *text = json_dumps(settings, JSON_ENSURE_ASCII);
-	for (const char *c = text; c && *c; c++)
-		buffer_printf(&note, *c == '>' ? "\\u%04x" : "%c", *c);
-	check(writer, !text || note.failed
-			      ? -1
-			      : xmlTextWriterWritePI(writer->xml, BAD_CAST SAVED_NETWORK,
-						     BAD_CAST note.data));
+	if (json_object_size(settings))
+		put_note(writer, SAVED_NETWORK, settings);
 }
 
 static void put_uri(struct writer *writer, const char *element, struct network_text uri, bool tls)

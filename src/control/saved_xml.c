@@ -180,8 +180,6 @@ static bool read_note(const struct reader *reader, const xmlNode *node,
 static json_t *read_element(const struct reader *reader, const xmlNode *node,
 			    const struct element *element)
 {
-	if (element->kind == ELEMENT_OPAQUE)
-		return json_true();
 	if (!element->children)
 		return read_leaf(reader, node, element);
 

@@ -14,7 +14,6 @@ enum element_kind {
 	ELEMENT_RECORD, /* An object with a member for each child, and its `line`. */
 	ELEMENT_LIST,	/* An array of the children, which may repeat. */
 	ELEMENT_NOTE,	/* A processing instruction that holds a JSON object. */
-	ELEMENT_OPAQUE, /* True, whatever is inside. */
 };
 
 /* Tables end with a row that has no name. An empty number, word or flag counts as absent. */

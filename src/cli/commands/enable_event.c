@@ -81,6 +81,10 @@ static bool enable_whole_kernel(struct call *call, json_t *everything, struct er
 	json_t *second = ask_kernel(call, everything, &rule_types[RULE_SYSCALL], error);
 	if (!second && !strcmp(error->code, "rule-exists"))
 		second = json_incref(first);
+	if (second && json_object_set_new(second, "type", json_string("all"))) {
+		json_decref(second);
+		return fail_memory(error);
+	}
 	return call_present(call, second);
 }
 

@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <string.h>
 
 #include "cli/call.h"
@@ -12,7 +13,8 @@ enum {
 	CHANNEL,
 	DOMAIN,
 	USERSPACE,
-	FIELDS
+	FIELDS,
+	SYSCALL
 };
 
 static const struct parameter parameters[] = {
@@ -27,20 +29,35 @@ static const struct parameter parameters[] = {
 			.help = "Without a session: the events of running programs",
 			.choice = DOMAIN_CHOICE },
 	[FIELDS] = { "fields", 'f', .help = "Those events with their fields" },
+	[SYSCALL] = { "syscall", 'S',
+		      .help = "The kernel's system calls instead of its tracepoints" },
+	KERNEL_OPTION("Without a session: the kernel's tracepoints"),
 	AGENT_OPTIONS,
-	UNBUILT("kernel", 'k'),
-	UNBUILT("syscall", 'S'),
 };
 
 static bool has_channel(const json_t *summary, const char *name)
 {
-	const json_t *channel;
-	size_t i;
+	return control_find_channel(summary, false, name) ||
+	       control_find_channel(summary, true, name);
+}
 
-	json_array_foreach(json_object_get(summary, "channels"), i, channel)
-		if (!strcmp(member_text(channel, "name"), name))
-			return true;
-	return false;
+static void keep_domain(json_t *summary, const struct domain *domain)
+{
+	json_t *channels = json_object_get(summary, "channels");
+
+	for (size_t i = json_array_size(channels); domain && i--;)
+		if (control_is_kernel(json_array_get(channels, i)) != (domain == DOMAIN_KERNEL))
+			json_array_remove(channels, i);
+}
+
+static bool list_kernel(struct call *call, struct error *error)
+{
+	if (domain_chosen(call) && domain_chosen(call) != DOMAIN_KERNEL)
+		return fail(error, "usage", "--syscall needs --kernel");
+	if (call->values[FIELDS])
+		say_warning("--fields is about running programs, and adds nothing for the kernel");
+	return call_present(call, call_ask(call, error, "list-events", "{ss sb}", "domain",
+					   "kernel", "syscalls", call->values[SYSCALL] != NULL));
 }
 
 static bool describe(struct call *call, struct error *error)
@@ -48,6 +65,7 @@ static bool describe(struct call *call, struct error *error)
 	AUTO_JSON json_t *result = call_ask(call, error, "describe", "{}");
 	const char *channel = option_text(call, CHANNEL);
 
+	keep_domain(json_object_get(result, "summary"), domain_chosen(call));
 	if (result && channel && !has_channel(json_object_get(result, "summary"), channel))
 		return fail(error, "no-channel", "session %s has no channel '%s'",
 			    option_text(call, SESSION), channel);
@@ -59,11 +77,15 @@ static bool run(struct call *call, struct error *error)
 	if (call->values[SESSION] && call->values[FIELDS])
 		return fail(error, "usage",
 			    "--fields is about running programs; leave out the session");
+	if (call->values[SESSION] && call->values[SYSCALL])
+		return fail(error, "usage", "--syscall is about the kernel; leave out the session");
 	if (call->values[SESSION])
 		return describe(call, error);
 	if (call->values[CHANNEL] || call->values[DOMAIN])
 		return fail(error, "usage", "--%s needs the name of a session",
 			    parameters[call->values[CHANNEL] ? CHANNEL : DOMAIN].name);
+	if (domain_chosen(call) == DOMAIN_KERNEL || call->values[SYSCALL])
+		return list_kernel(call, error);
 	if (domain_chosen(call) || call->values[FIELDS])
 		return call_present(call, call_ask(call, error, "list-events", "{}"));
 	if (call_present(call, call_ask(call, error, "list", "{}")))
@@ -145,6 +167,23 @@ static void show_loggers(const struct domain *domain, const json_t *processes)
 	say_blank_line();
 }
 
+static void show_kernel(const json_t *events, bool syscalls)
+{
+	const json_t *event;
+	size_t i;
+
+	say("%s", syscalls ? "System calls:" : "Kernel events:");
+	say("-------------");
+	json_array_foreach(events, i, event) {
+		if (syscalls)
+			say("      %s [%zu-bit]", member_text(event, "name"),
+			    sizeof(long) * CHAR_BIT);
+		else
+			show_event(event, false);
+	}
+	say_blank_line();
+}
+
 static void show_domains(const json_t *summary)
 {
 	summary_show_heading(summary);
@@ -160,7 +199,9 @@ static void show_domains(const json_t *summary)
 
 static void show(const struct call *call, const json_t *result)
 {
-	if (json_object_get(result, "processes") && domain_is_agent(domain_of(result)))
+	if (json_object_get(result, "events"))
+		show_kernel(json_object_get(result, "events"), call->values[SYSCALL]);
+	else if (json_object_get(result, "processes") && domain_is_agent(domain_of(result)))
 		show_loggers(domain_of(result), json_object_get(result, "processes"));
 	else if (json_object_get(result, "processes"))
 		show_processes(json_object_get(result, "processes"), call->values[FIELDS]);
@@ -174,7 +215,7 @@ static void show(const struct call *call, const json_t *result)
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "List the sessions or the events of programs, or describe a session",
+	.summary = "List the sessions or the events on offer, or describe a session",
 	.example = "list demo",
 	PARAMETERS(parameters),
 	.run = run,

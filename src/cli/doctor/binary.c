@@ -8,6 +8,7 @@
 #include "cli/doctor/advice.h"
 #include "cli/doctor/exam.h"
 #include "cli/doctor/libraries.h"
+#include "cli/paths.h"
 
 enum {
 	/* As in Linux: the length of a #! line, and how many may follow each other. */
@@ -183,7 +184,7 @@ void examine_binary(struct exam *exam, const char *name)
 
 	for (int scripts = 0; scripts <= MAX_SCRIPTS; scripts++) {
 		/* A file in the working directory is what is meant, if PATH has no such name. */
-		if (!exam_find_program(name, path) &&
+		if (!path_find_program(name, path) &&
 		    (snprintf(path, sizeof(path), "./%s", name) >= PATH_MAX ||
 		     access(path, F_OK))) {
 			exam_find(exam, "binary", VERDICT_FAIL, "%.255s is not found in PATH",

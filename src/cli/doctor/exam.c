@@ -56,23 +56,3 @@ json_t *exam_ask_daemon(const char *rundir, struct error *error)
 		return NULL;
 	return TAKE(listing, NULL);
 }
-
-bool exam_find_program(const char *name, char path[PATH_MAX])
-{
-	const char *folders = getenv("PATH");
-	struct stat status;
-
-	if (strchr(name, '/'))
-		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX;
-	for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
-		const int length = (int)strcspn(at, ":");
-
-		if (snprintf(path, PATH_MAX, "%.*s%s/%s", length, at, length ? "" : ".", name) <
-			    PATH_MAX &&
-		    !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
-			return true;
-		at += length;
-		if (!*at)
-			return false;
-	}
-}

@@ -32,9 +32,7 @@ void exam_advise(struct exam *exam, const char *format, ...) __attribute__((form
 /* The replies of a daemon to `version` and to `list`, as one object. */
 json_t *exam_ask_daemon(const char *rundir, struct error *error);
 
-/* Looks for an executable file as a shell would. A name with a slash is taken as it is. */
-bool exam_find_program(const char *name, char path[PATH_MAX]);
-
 void examine_system(struct exam *exam);
+void examine_kernel(struct exam *exam);
 void examine_process(struct exam *exam, pid_t pid);
 void examine_binary(struct exam *exam, const char *name);

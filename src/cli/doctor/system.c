@@ -16,6 +16,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "cli/doctor/exam.h"
+#include "cli/paths.h"
 #include "cli/terminal.h"
 #include "config.h"
 #include "control/network.h"
@@ -326,7 +327,7 @@ static void check_reader(struct exam *exam)
 {
 	char path[PATH_MAX];
 
-	if (exam_find_program("babeltrace2", path)) {
+	if (path_find_program("babeltrace2", path)) {
 		exam_find(exam, "babeltrace2", VERDICT_OK, "%s", path);
 		return;
 	}
@@ -349,5 +350,6 @@ void examine_system(struct exam *exam)
 	check_clock(exam);
 	check_group(exam);
 	check_counters(exam);
+	examine_kernel(exam);
 	check_reader(exam);
 }

@@ -13,6 +13,7 @@
 #include "cli/face.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "cli/triggers/event_type.h"
 #include "cli/usage.h"
 #include "rules/level.h"
 
@@ -50,7 +51,8 @@ static const struct parameter parameters[] = {
 			.help = "event-rule-matches, channel-buffer-usage-ge or -le, "
 				"session-consumed-size-ge, session-rotation-ongoing or -finished" },
 	[TYPE] = { "type", 't', KIND_TEXT, "TYPE",
-		   .help = "The type of the events: user (default)" },
+		   .help = "Of the events: user (default), kernel, kernel:syscall[:entry|:exit], "
+			   "kernel:kprobe or kernel:uprobe" },
 	[EXCLUDE_NAME] = { "exclude-name", 'x', KIND_LIST, "PATTERN",
 			   .help = "Leave out events with such a name" },
 	[FILTER] = { "filter", 'f', KIND_TEXT, "EXPRESSION",
@@ -64,7 +66,7 @@ static const struct parameter parameters[] = {
 	[CHANNEL] = { "channel", 'c', KIND_TEXT, "CHANNEL",
 		      .help = "The channel that the condition is about" },
 	[DOMAIN] = { "domain", 'd', KIND_TEXT, "DOMAIN",
-		     .help = "The channel's domain: user (default)" },
+		     .help = "The channel's domain: user (default) or kernel" },
 	[THRESHOLD_SIZE] = { "threshold-size", 0, KIND_SIZE, "SIZE",
 			     .help = "Bytes in the fullest ring, or written by the session" },
 	[THRESHOLD_RATIO] = { "threshold-ratio", 0, KIND_TEXT, "RATIO",
@@ -83,8 +85,10 @@ static const struct parameter parameters[] = {
 	[OPERAND] = { .kind = KIND_REST,
 		      .placeholder = "SESSION",
 		      .help = "After an action's type: the session to act on" },
-	[LOCATION] = { "location", 'L', KIND_TEXT, .placeholder = "LOCATION" },
-	[EVENT_NAME] = { "event-name", 'E', KIND_TEXT, .placeholder = "NAME" },
+	[LOCATION] = { "location", 'L', KIND_TEXT, "LOCATION",
+		       .help = "Where a kprobe or a uprobe is, as for enable-event" },
+	[EVENT_NAME] = { "event-name", 'E', KIND_TEXT, "NAME",
+			 .help = "The name of the probe's event (default: from its location)" },
 	[CTRL_URL] = DESTINATION_OPTIONS,
 };
 
@@ -103,7 +107,8 @@ static const struct form {
 	unsigned rows;
 } forms[] = {
 	{ CONDITION, "event-rule-matches", NULL,
-	  ROW(NAME) | ROW(TYPE) | ROW(EXCLUDE_NAME) | ROW(FILTER) | ROW(LOG_LEVEL) | ROW(CAPTURE) },
+	  ROW(NAME) | ROW(TYPE) | ROW(EXCLUDE_NAME) | ROW(FILTER) | ROW(LOG_LEVEL) | ROW(CAPTURE) |
+		  ROW(LOCATION) | ROW(EVENT_NAME) },
 	{ CONDITION, "channel-buffer-usage-ge", "buffer-usage-high", USAGE },
 	{ CONDITION, "channel-buffer-usage-le", "buffer-usage-low", USAGE },
 	{ CONDITION, "session-consumed-size-ge", "session-consumed-size",
@@ -138,25 +143,6 @@ static bool set(json_t *object, const char *key, json_t *value, const char *what
 	return !(earlier ? json_array_extend(earlier, owned)
 			 : json_object_set(object, key, owned)) ||
 	       fail_memory(error);
-}
-
-static bool check_domain(const char *text, struct error *error)
-{
-	static const char *const kernel[] = { "kernel", "syscall", "kprobe", "uprobe" };
-	static const char *const agents[] = { "jul", "log4j", "python" };
-
-	if (!strcasecmp(text, "user") || !strcasecmp(text, "user:tracepoint") ||
-	    !strcasecmp(text, "userspace") || !strcasecmp(text, "ust"))
-		return true;
-	for (size_t i = 0; i < COUNT_OF(kernel); i++)
-		if (!strncasecmp(text, kernel[i], strlen(kernel[i])))
-			return fail(error, "unsupported",
-				    "triggers on the kernel (%.100s) are not built yet", text);
-	for (size_t i = 0; i < COUNT_OF(agents); i++)
-		if (!strncasecmp(text, agents[i], strlen(agents[i])))
-			return fail(error, "unsupported",
-				    "triggers on logging agents (%.100s) are not built yet", text);
-	return fail(error, "usage", "unknown type or domain '%.100s'; furrow has 'user'", text);
 }
 
 static bool take_level(json_t *part, const char *text, struct error *error)
@@ -253,13 +239,15 @@ static bool take_in_part(struct draft *draft, enum row row, json_t *value, struc
 		[CHANNEL] = { "channel", "--channel" },
 		[THRESHOLD_SIZE] = { "threshold_size", "--threshold-size" },
 		[MAX_SIZE] = { "max_size", "--max-size" },
+		[LOCATION] = { "location", "--location" },
+		[EVENT_NAME] = { "event_name", "--event-name" },
 	};
 	const char *text = json_string_value(value);
 
 	if (ROW(row) & DESTINATION)
 		return take_in_destination(draft, row, value, error);
 	if (row == TYPE || row == DOMAIN)
-		return check_domain(text, error);
+		return event_type_take(draft->part, text, row == DOMAIN, error);
 	if (row == LOG_LEVEL)
 		return take_level(draft->part, text, error);
 	if (row == THRESHOLD_RATIO)
@@ -289,8 +277,8 @@ static bool close_part(struct draft *draft, struct error *error)
 			    form->rows & ROW(THRESHOLD_RATIO)
 				    ? "either --threshold-size or --threshold-ratio"
 				    : "--threshold-size");
-	if (form->rows & ROW(FILTER) && !json_object_get(part, "pattern"))
-		return set(part, "pattern", json_string("*"), "--name", error);
+	if (form->rows & ROW(TYPE))
+		return event_type_complete(part, error);
 	return close_destination(draft, error);
 }
 
@@ -331,9 +319,6 @@ static bool take(struct draft *draft, enum row row, json_t *value, struct error 
 			   error);
 	if (row == OWNER_UID)
 		return set(draft->trigger, "owner_uid", json_incref(value), "--owner-uid", error);
-	if (row == LOCATION || row == EVENT_NAME)
-		return fail(error, "unsupported", "triggers on the kernel (--%s) are not built yet",
-			    parameters[row].name);
 	if (row == OPERAND)
 		return fail(error, ERROR_SYNTAX, "unexpected argument '%.200s'",
 			    json_string_value(value));

@@ -3,6 +3,7 @@
 
 #include "cli/call.h"
 #include "cli/terminal.h"
+#include "cli/triggers/event_type.h"
 #include "rules/level.h"
 
 static const char *plural(json_int_t count)
@@ -27,7 +28,8 @@ static void show_rule(const json_t *rule)
 	AUTO_BUFFER struct buffer line = { 0 };
 	size_t i;
 
-	buffer_printf(&line, "    rule: %s (type: user tracepoint", member_text(rule, "pattern"));
+	buffer_printf(&line, "    rule: %s (type: ", member_text(rule, "pattern"));
+	event_type_append(&line, rule);
 	if (json_object_get(rule, "filter"))
 		buffer_printf(&line, ", filter: %s", member_text(rule, "filter"));
 	if (json_object_get(rule, "level"))
@@ -59,6 +61,8 @@ static void show_condition(const json_t *condition)
 		say("    session name: %s", member_text(condition, "session"));
 	if (json_object_get(condition, "channel"))
 		say("    channel name: %s", member_text(condition, "channel"));
+	if (!on_events && control_is_kernel(condition))
+		say("    domain: kernel");
 	if (json_object_get(condition, "threshold_size"))
 		say("    threshold (bytes): %lld", member_number(condition, "threshold_size"));
 	if (ratio)

@@ -70,8 +70,8 @@ static void add_enabled_channel(xmlNode *parent, const json_t *step)
 {
 	const char *name = member_text(step, "channel");
 	AUTO_JSON json_t *reply = describe(step);
-	const json_t *channel =
-		find_named(json_object_get(json_object_get(reply, "summary"), "channels"), name);
+	const json_t *channel = control_find_channel(json_object_get(reply, "summary"),
+						     control_is_kernel(step), name);
 
 	xml_flag(mi_channel(parent, name, channel ? channel : step), "success", is_done(step));
 }

@@ -3,7 +3,10 @@
 
 #include "cli/domain.h"
 #include "cli/options.h"
+#include "control/location.h"
 #include "control/network.h"
+#include "control/rule_types.h"
+#include "control/trackers.h"
 #include "lttng/commands/mi.h"
 #include "lttng/commands/outcome.h"
 
@@ -62,14 +65,29 @@ static void add_level(xmlNode *event, const struct domain *domain, json_int_t le
 	xml_text(event, "loglevel_type", type);
 }
 
-static xmlNode *open_event(xmlNode *parent, const char *name, bool enabled)
+static xmlNode *open_event(xmlNode *parent, const char *name, const char *type, bool enabled)
 {
 	xmlNode *event = xml_open(parent, "event");
 
 	xml_text(event, "name", name);
-	xml_text(event, "type", "TRACEPOINT");
+	xml_text(event, "type", type);
 	xml_flag(event, "enabled", enabled);
 	return event;
+}
+
+/* The schema has no place for the location of a user-space probe. */
+static void add_probe(xmlNode *event, const char *text)
+{
+	struct kernel_location location;
+	struct error ignored;
+
+	if (!location_parse_kernel(text, &location, &ignored))
+		return;
+
+	xmlNode *node = xml_open(xml_open(event, "attributes"), "probe_attributes");
+	xml_unsigned(node, *location.symbol ? "offset" : "address", location.offset);
+	if (*location.symbol)
+		xml_text(node, "symbol_name", location.symbol);
 }
 
 /* `owner` has the domain. */
@@ -78,7 +96,11 @@ xmlNode *mi_event(xmlNode *parent, const json_t *owner, const json_t *rule, bool
 {
 	const struct domain *domain = domain_of(owner);
 	const json_t *level = json_object_get(rule, "level"), *exclusion;
-	xmlNode *event = open_event(parent, member_text(rule, "pattern"), enabled);
+	const int type = rule_type_of(rule);
+	xmlNode *event = open_event(
+		parent, member_text(rule, "pattern"),
+		strcmp(member_text(rule, "type"), "all") ? rule_types[type].element : "ALL",
+		enabled);
 	size_t i;
 
 	if (with_filter)
@@ -88,6 +110,10 @@ xmlNode *mi_event(xmlNode *parent, const json_t *owner, const json_t *rule, bool
 			  member_flag(rule, "level_only") ? "SINGLE" : "RANGE");
 	else if (domain_is_agent(domain))
 		add_level(event, domain, strcmp(domain->name, "python") ? INT32_MIN : 10, "ALL");
+	if (type == RULE_PROBE || type == RULE_FUNCTION)
+		add_probe(event, member_text(rule, "location"));
+	if (type != RULE_TRACEPOINT)
+		return event;
 
 	xmlNode *exclusions = xml_open(event, "exclusions");
 	json_array_foreach(json_object_get(rule, "exclusions"), i, exclusion)
@@ -109,21 +135,19 @@ void mi_schedule(xmlNode *parent, bool periodic, json_int_t value)
 		   periodic ? "time_us" : "bytes", value);
 }
 
-static void add_trackers(xmlNode *domain, const json_t *summary)
+static void add_trackers(xmlNode *domain, const json_t *summary, bool kernel)
 {
-	static const char *const attributes[] = { "vpid", "vuid", "vgid" };
 	xmlNode *trackers = xml_open(domain, "process_attr_trackers");
 	const json_t *id;
 	size_t j;
 
-	for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-		const json_t *ids =
-			json_object_get(json_object_get(summary, "tracked"), attributes[i]);
-		xmlNode *values =
-			json_is_array(ids) ? mi_tracked_values(trackers, attributes[i]) : NULL;
+	for (size_t i = 0; i < TRACKER_ATTRIBUTES; i++) {
+		const char *name = tracker_attributes[i].name;
+		const json_t *ids = tracker_values(summary, kernel, &tracker_attributes[i]);
+		xmlNode *values = json_is_array(ids) ? mi_tracked_values(trackers, name) : NULL;
 
 		json_array_foreach(ids, j, id)
-			xml_number(xml_open(xml_open(values, attributes[i]), "type"), "id",
+			xml_number(xml_open(xml_open(values, name), "type"), "id",
 				   json_integer_value(id));
 	}
 }
@@ -142,7 +166,10 @@ static xmlNode *open_domain(xmlNode *parent, const struct domain *domain, bool p
 	xmlNode *node = xml_open(parent, "domain");
 
 	xml_upper(node, "type", domain->name);
-	xml_text(node, "buffer_type", per_process ? "PER_PID" : "PER_UID");
+	xml_text(node, "buffer_type",
+		 domain == DOMAIN_KERNEL ? "GLOBAL"
+		 : per_process		 ? "PER_PID"
+					 : "PER_UID");
 	return node;
 }
 
@@ -151,21 +178,23 @@ static void add_domain(xmlNode *parent, const struct domain *domain, const json_
 {
 	const char *only = json_string_value(option_named(outcome.call, "channel"));
 	const json_t *channels = json_object_get(summary, "channels"), *channel;
-	xmlNode *node =
-		open_domain(parent, domain,
-			    !strcmp(member_text(json_array_get(channels, 0), "buffers"), "pid"));
+	xmlNode *node = open_domain(
+		parent, domain,
+		!strcmp(member_text(control_first_user_channel(summary), "buffers"), "pid"));
 	size_t i;
 
 	if (option_named(outcome.call, "domain"))
 		return;
 	if (!domain_is_agent(domain))
-		add_trackers(node, summary);
+		add_trackers(node, summary, domain == DOMAIN_KERNEL);
 
 	xmlNode *list = xml_open(node, domain_is_agent(domain) ? "events" : "channels");
 	json_array_foreach(channels, i, channel) {
 		const char *name = member_text(channel, "name");
 		xmlNode *events = list;
 
+		if (!domain_holds(domain, channel))
+			continue;
 		if (!domain_is_agent(domain) && only && strcmp(only, name) != 0)
 			continue;
 		if (!domain_is_agent(domain))
@@ -189,9 +218,7 @@ static void add_description(xmlNode *sessions, const json_t *summary)
 
 	xmlNode *list = xml_open(session, "domains");
 	for (const struct domain *domain = domains; domain->name; domain++)
-		if (domain_is_agent(domain)
-			    ? domain_is_used(domain, summary)
-			    : json_array_size(json_object_get(summary, "channels")) > 0)
+		if (domain_is_used(domain, summary))
 			add_domain(list, domain, summary);
 }
 
@@ -223,7 +250,7 @@ static void add_process(xmlNode *pids, const struct domain *domain, const json_t
 
 	xmlNode *events = xml_open(pid, "events");
 	json_array_foreach(json_object_get(process, "events"), i, event) {
-		xmlNode *node = open_event(events, member_text(event, "name"), true);
+		xmlNode *node = open_event(events, member_text(event, "name"), "TRACEPOINT", true);
 
 		if (!domain_is_agent(domain))
 			add_level(node, domain, member_number(event, "level"), "ALL");
@@ -233,11 +260,34 @@ static void add_process(xmlNode *pids, const struct domain *domain, const json_t
 	}
 }
 
+/* System calls stand outside any domain. */
+static void add_kernel_events(xmlNode *output, const json_t *result)
+{
+	const bool syscalls = member_flag(result, "syscalls");
+	xmlNode *events = xml_open(
+		syscalls ? output : open_domain(xml_open(output, "domains"), DOMAIN_KERNEL, false),
+		"events");
+	const json_t *event;
+	size_t i;
+
+	json_array_foreach(json_object_get(result, "events"), i, event) {
+		xmlNode *node = open_event(events, member_text(event, "name"),
+					   syscalls ? "SYSCALL" : "TRACEPOINT", true);
+
+		if (!syscalls)
+			add_level(node, DOMAIN_KERNEL, 0, "ALL");
+	}
+}
+
 void mi_listing(xmlNode *output, const json_t *result)
 {
 	const json_t *processes = json_object_get(result, "processes"), *item;
 	size_t i;
 
+	if (json_object_get(result, "events")) {
+		add_kernel_events(output, result);
+		return;
+	}
 	if (processes) {
 		xmlNode *pids = xml_open(
 			open_domain(xml_open(output, "domains"), domain_of(result), true), "pids");

@@ -1,6 +1,8 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "control/location.h"
+#include "control/rule_types.h"
 #include "lttng/commands/mi.h"
 
 #define CONTEXT_PREFIX "$ctx."
@@ -61,14 +63,77 @@ static void add_capture(xmlNode *parent, const char *text)
 		 "name", name);
 }
 
+static void add_kernel_location(xmlNode *parent, const char *text)
+{
+	struct kernel_location location;
+	struct error ignored;
+
+	if (!location_parse_kernel(text, &location, &ignored))
+		return;
+
+	const bool named = *location.symbol;
+	xmlNode *node = xml_open(xml_open(parent, "kernel_probe_location"),
+				 named ? "kernel_probe_location_symbol_offset"
+				       : "kernel_probe_location_address");
+	if (named)
+		xml_text(node, "name", location.symbol);
+	xml_unsigned(node, named ? "offset" : "address", location.offset);
+}
+
+static void add_user_location(xmlNode *parent, const char *text)
+{
+	struct user_location location;
+	struct error ignored;
+
+	if (!location_parse_user(text, &location, &ignored))
+		return;
+
+	const bool sdt = *location.provider;
+	xmlNode *node = xml_open(xml_open(parent, "userspace_probe_location"),
+				 sdt ? "userspace_probe_location_tracepoint"
+				     : "userspace_probe_location_function");
+	xml_text(node, sdt ? "probe_name" : "name", location.name);
+	xml_text(node, "binary_path", location.path);
+	xml_text(node, sdt ? "provider_name" : "instrumentation_type",
+		 sdt ? location.provider : "ENTRY");
+	xml_open(xml_open(node, "userspace_probe_location_lookup_method"),
+		 sdt ? "userspace_probe_location_lookup_method_tracepoint_sdt"
+		     : "userspace_probe_location_lookup_method_function_elf");
+}
+
+static xmlNode *open_rule(xmlNode *parent, const json_t *condition)
+{
+	static const char *const kernel[RULE_TYPE_COUNT] = {
+		[RULE_TRACEPOINT] = "event_rule_kernel_tracepoint",
+		[RULE_SYSCALL] = "event_rule_kernel_syscall",
+		[RULE_PROBE] = "event_rule_kernel_kprobe",
+		[RULE_FUNCTION] = "event_rule_kernel_kprobe",
+		[RULE_USERSPACE_PROBE] = "event_rule_kernel_uprobe",
+	};
+	const int type = rule_type_of_condition(condition);
+	const char *site = member_text(condition, "syscall_site");
+	xmlNode *rule = xml_open(
+		parent, control_is_kernel(condition) ? kernel[type] : "event_rule_user_tracepoint");
+
+	if (type >= RULE_PROBE) {
+		xml_member(rule, "event_name", condition, "pattern");
+		(type == RULE_USERSPACE_PROBE ? add_user_location : add_kernel_location)(
+			rule, member_text(condition, "location"));
+		return rule;
+	}
+	if (type == RULE_SYSCALL)
+		xml_text(rule, "emission_site", *site ? site : "entry+exit");
+	xml_member(rule, "name_pattern", condition, "pattern");
+	xml_member(rule, "filter_expression", condition, "filter");
+	return rule;
+}
+
 static void add_event_rule(xmlNode *parent, const json_t *condition)
 {
-	xmlNode *rule = xml_open(xml_open(parent, "event_rule"), "event_rule_user_tracepoint");
+	xmlNode *rule = open_rule(xml_open(parent, "event_rule"), condition);
 	const json_t *item;
 	size_t i;
 
-	xml_member(rule, "name_pattern", condition, "pattern");
-	xml_member(rule, "filter_expression", condition, "filter");
 	if (json_is_integer(json_object_get(condition, "level")))
 		xml_member(xml_open(xml_open(rule, "log_level_rule"),
 				    member_flag(condition, "level_only")
@@ -94,7 +159,7 @@ static void add_condition(xmlNode *parent, const json_t *condition)
 		add_event_rule(node, condition);
 	xml_member(node, "channel_name", condition, "channel");
 	if (json_object_get(condition, "channel"))
-		xml_text(node, "domain", "UST");
+		xml_text(node, "domain", control_is_kernel(condition) ? "KERNEL" : "UST");
 	xml_member(node, "threshold_bytes", condition, "threshold_size");
 	snprintf(text, sizeof(text), "%f", json_number_value(ratio));
 	if (ratio)

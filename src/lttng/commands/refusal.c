@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "cli/domain.h"
+#include "cli/kernel_rule.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "control/trackers.h"
 #include "lttng/commands/outcome.h"
 
 /* LTTng's number and words for an error code; without words, furrow's own say more. */
@@ -35,6 +37,18 @@ static const struct cause {
 	{ "not-snapshot", NULL, 1, "Snapshot command can't be applied to a non-snapshot session" },
 	{ "output-exists", NULL, 1, "Snapshot output already exists" },
 	{ "trigger-exists", NULL, 1, "Failed to register trigger: Trigger already registered." },
+};
+
+/* These come first for the kernel domain. */
+static const struct cause kernel_causes[] = {
+	{ "no-rule", NULL, 29, "Event not found" },
+	{ "unsupported", NULL, 33, NULL },
+	{ "rule-exists", NULL, 35, "Kernel event already exists" },
+	{ "channel-exists", NULL, 37, "Kernel channel already exists" },
+	{ "no-channel", NULL, 39, "Kernel channel not found" },
+	{ "context-exists", NULL, 42, NULL },
+	{ "no-event", NULL, 43, NULL },
+	{ "permission", NULL, 79, NULL },
 };
 
 /* Failures that share a code, told apart by a part of furrow's message, which is shown too. */
@@ -82,8 +96,18 @@ static bool is(const struct error *error, const char *code)
 	return !strcmp(error->code, code);
 }
 
-static const struct cause *cause_of(const struct command *command, const struct error *error)
+static bool is_about_kernel(const struct call *call)
 {
+	return call->command && domain_chosen(call) == DOMAIN_KERNEL;
+}
+
+static const struct cause *cause_of(const struct call *call, const struct error *error)
+{
+	const struct command *command = call->command;
+
+	for (size_t i = 0; i < COUNT_OF(kernel_causes); i++)
+		if (is_about_kernel(call) && is(error, kernel_causes[i].code))
+			return &kernel_causes[i];
 	for (const struct cause *cause = causes; cause < causes + COUNT_OF(causes); cause++)
 		if (is(error, cause->code) && (!cause->command || cause->command == command))
 			return cause;
@@ -102,7 +126,7 @@ static const struct mistake *mistake_of(const struct error *error)
 static int status_of(const struct call *call, const struct error *error)
 {
 	const struct command *command = call->command;
-	const struct cause *cause = cause_of(command, error);
+	const struct cause *cause = cause_of(call, error);
 
 	if (is(error, ERROR_SYNTAX))
 		return STATUS_UNDEFINED;
@@ -111,7 +135,7 @@ static int status_of(const struct call *call, const struct error *error)
 	if (!cause || (command == &destroy_command && is(error, CONTROL_NO_DAEMON)))
 		return STATUS_ERROR;
 	if (command == &disable_channel_command || command == &add_context_command ||
-	    is(error, "channel-exists"))
+	    is(error, "channel-exists") || (is(error, "rule-exists") && is_about_kernel(call)))
 		return STATUS_WARNING;
 	if (command == &enable_event_command)
 		return option_named(call, "all") ? STATUS_ERROR : cause->number;
@@ -148,7 +172,7 @@ static bool word_item(const struct call *call, const json_t *request, const char
 	else if (command == &disable_event_command && json_object_get(request, "pattern"))
 		fail(line, line->code, "%s of type %s : %s (channel %s, session %s)",
 		     member_text(request, "pattern"),
-		     option_named(call, "tracepoint") ? "tracepoint" : "any", words,
+		     rule_type_chosen(call) ? rule_type_chosen(call)->name : "any", words,
 		     outcome_channel(request), outcome_session(request));
 	else if (command == &enable_channel_command || command == &disable_channel_command)
 		fail(line, line->code, "Channel %s: %s (session %s)",
@@ -175,7 +199,15 @@ static void word_missing_session(const struct command *command, const char *name
 
 static void word_command(const struct call *call, const json_t *request, struct error *line)
 {
-	if (is(line, "no-session") && request) {
+	if (call->command == &list_command && !call->values[0] &&
+	    (is_about_kernel(call) || option_named(call, "syscall"))) {
+		/* By these words Trace Compass knows to go on without the kernel. */
+		const struct error cause = *line;
+
+		fail(line, cause.code, "Unable to list %s: %s",
+		     option_named(call, "syscall") ? "system calls" : "kernel events",
+		     cause.message);
+	} else if (is(line, "no-session") && request) {
 		word_missing_session(call->command, outcome_session(request), line);
 	} else if (is(line, "no-trigger")) {
 		fail(line, line->code, "Couldn't find trigger with name `%s`.",
@@ -235,22 +267,32 @@ static bool lacks_current_session(const struct call *call, const struct error *e
 
 static bool note_tracking(const json_t *request, struct error *error)
 {
-	const char *attribute = member_text(request, "attribute");
-	const char *noun = !strcmp(attribute, "vpid")	? "process"
-			   : !strcmp(attribute, "vuid") ? "user"
-							: "group";
+	const char *noun = tracker_attribute_of(request)->words;
 	const json_int_t id =
 		json_integer_value(json_array_get(json_object_get(request, "values"), 0));
 
 	if (is(error, "already-tracked"))
-		fail(error, error->code, "%lld is already in the virtual %s ID inclusion set", id,
-		     noun);
+		fail(error, error->code, "%lld is already in the %s inclusion set", id, noun);
 	else if (!is(error, "not-tracked"))
 		return false;
 	else if (!strstr(error->message, "tracks every"))
-		fail(error, error->code, "%lld is not in the virtual %s ID the inclusion set", id,
-		     noun);
+		fail(error, error->code, "%lld is not in the %s the inclusion set", id, noun);
 	return true;
+}
+
+/* LTTng only warns of it. For --all it is no news unless neither of the two rules is new. */
+static void note_kernel_rule(struct call *call, const json_t *request)
+{
+	const bool all = option_named(call, "all");
+
+	if (all && !rule_type_chosen(call))
+		return;
+	outcome_add(request, true);
+	say_warning("Kernel event%s%s already enabled (channel %s, session %s)", all ? "s" : " ",
+		    all ? "" : member_text(request, "pattern"), outcome_channel(request),
+		    outcome_session(request));
+	said = true;
+	conclude(call, STATUS_WARNING);
 }
 
 void refusal_note(struct call *call, const json_t *request, struct error *error)
@@ -258,9 +300,13 @@ void refusal_note(struct call *call, const json_t *request, struct error *error)
 	/* Loading sends many kinds of request, and expects some to fail. */
 	if (call != outcome.call || call->command == &load_command)
 		return;
+	if (is(error, "rule-exists") && control_is_kernel(request)) {
+		note_kernel_rule(call, request);
+		return;
+	}
 	outcome_add(request, !note_tracking(request, error));
 
-	const struct cause *cause = cause_of(call->command, error);
+	const struct cause *cause = cause_of(call, error);
 	struct error line = *error;
 	if (lacks_current_session(call, error) ||
 	    !word_item(call, request, cause && cause->words ? cause->words : error->message, &line))
@@ -290,7 +336,7 @@ void refusal_report(struct call *call, const struct error *error)
 		return;
 	}
 
-	const struct cause *cause = cause_of(call->command, error);
+	const struct cause *cause = cause_of(call, error);
 	const struct mistake *mistake = cause ? NULL : mistake_of(error);
 	struct error line = *error;
 	if (mistake)

@@ -80,6 +80,14 @@ xmlNode *xml_number(xmlNode *parent, const char *name, json_int_t number)
 	return xml_text(parent, name, text);
 }
 
+xmlNode *xml_unsigned(xmlNode *parent, const char *name, uint64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%llu", (unsigned long long)number);
+	return xml_text(parent, name, text);
+}
+
 xmlNode *xml_flag(xmlNode *parent, const char *name, bool flag)
 {
 	return xml_text(parent, name, flag ? "true" : "false");

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <libxml/tree.h>
+#include <stdint.h>
 
 #include "control/client.h"
 
@@ -16,6 +17,7 @@ xmlNode *xml_open(xmlNode *parent, const char *name);
 xmlNode *xml_text(xmlNode *parent, const char *name, const char *text);
 xmlNode *xml_upper(xmlNode *parent, const char *name, const char *text);
 xmlNode *xml_number(xmlNode *parent, const char *name, json_int_t number);
+xmlNode *xml_unsigned(xmlNode *parent, const char *name, uint64_t number);
 xmlNode *xml_flag(xmlNode *parent, const char *name, bool flag);
 
 /* Adds a member of an object, a string or a number, if it has one. */

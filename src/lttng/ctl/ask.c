@@ -26,7 +26,8 @@ int ask(json_t **reply, const char *command, const char *session, const char *fo
 	control_disconnect(&control);
 	json_decref(control.warnings);
 	if (!answer)
-		return -error_number(&error);
+		return -(control_is_kernel(arguments) ? error_number_for_kernel
+						      : error_number)(&error);
 	if (reply)
 		*reply = TAKE(answer, NULL);
 	return 0;
@@ -72,11 +73,14 @@ const char *logging_domain(enum lttng_domain_type type)
 	return (size_t)type < COUNT_OF(names) ? names[type] : NULL;
 }
 
+const char *domain_name(enum lttng_domain_type type)
+{
+	return type == LTTNG_DOMAIN_KERNEL ? "kernel" : logging_domain(type);
+}
+
 int check_domain(enum lttng_domain_type type)
 {
-	if (type == LTTNG_DOMAIN_KERNEL)
-		return geteuid() ? -LTTNG_ERR_NEED_ROOT_SESSIOND : -LTTNG_ERR_KERN_NA;
-	return type == LTTNG_DOMAIN_UST || logging_domain(type) ? 0 : -LTTNG_ERR_UNKNOWN_DOMAIN;
+	return type == LTTNG_DOMAIN_UST || domain_name(type) ? 0 : -LTTNG_ERR_UNKNOWN_DOMAIN;
 }
 
 int check_handle(const struct lttng_handle *handle)

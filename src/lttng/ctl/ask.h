@@ -26,9 +26,18 @@ int ask_description(json_t **description, const char *session);
 bool reply_is_incomplete(const json_t *reply);
 
 int error_number(const struct error *error);
+int error_number_for_kernel(const struct error *error);
 
 /* The protocol's name for a logging domain; null for any other. */
 const char *logging_domain(enum lttng_domain_type type);
+
+/* The same, and the kernel's. */
+const char *domain_name(enum lttng_domain_type type);
+
+static inline bool is_kernel(const struct lttng_handle *handle)
+{
+	return handle->domain.type == LTTNG_DOMAIN_KERNEL;
+}
 
 /* Zero for a domain that the library serves. */
 int check_domain(enum lttng_domain_type type);

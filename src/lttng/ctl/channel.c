@@ -85,13 +85,19 @@ int lttng_enable_channel(struct lttng_handle *handle, struct lttng_channel *chan
 	const struct lttng_channel_attr *attr = &channel->attr;
 	const char *name = unless_empty(channel->name) ?: DEFAULT_CHANNEL;
 	const enum lttng_buffer_type owner = handle->domain.buf_type;
+	const char *domain = is_kernel(handle) ? "kernel" : NULL;
 
-	if (owner != LTTNG_BUFFER_PER_UID && owner != LTTNG_BUFFER_PER_PID)
+	/* The kernel has one kind of buffers, whatever the handle says. */
+	if (!domain && owner != LTTNG_BUFFER_PER_UID && owner != LTTNG_BUFFER_PER_PID)
 		return -LTTNG_ERR_BUFFER_NOT_SUPPORTED;
 	status = ask(NULL, "enable-channel", handle->session_name,
-		     "{ss ss so* sb sI sI sI sI sI sI sI sI}", "channel", name, "buffers",
-		     owner == LTTNG_BUFFER_PER_PID ? "pid" : "uid", "overwrite",
-		     attr->overwrite < 0 ? NULL : json_boolean(attr->overwrite), "shrink",
+		     "{ss ss* ss* so* sb sI sI sI sI sI sI sI sI}", "channel", name, "domain",
+		     domain, "buffers",
+		     domain			     ? NULL
+		     : owner == LTTNG_BUFFER_PER_PID ? "pid"
+						     : "uid",
+		     "overwrite", attr->overwrite < 0 ? NULL : json_boolean(attr->overwrite),
+		     "shrink",
 		     attr->subbuf_size == default_subbuf(&handle->domain) &&
 			     attr->num_subbuf == SUBBUF_COUNT,
 		     "subbuf_size", (json_int_t)attr->subbuf_size, "num_subbuf",
@@ -102,16 +108,17 @@ int lttng_enable_channel(struct lttng_handle *handle, struct lttng_channel *chan
 		     (json_int_t)attr->tracefile_count, "monitor_timer",
 		     (json_int_t)extension->monitor_timer, "blocking_timeout",
 		     (json_int_t)extension->blocking_timeout);
-	if (status != -LTTNG_ERR_UST_CHAN_EXIST)
+	if (status != -LTTNG_ERR_UST_CHAN_EXIST && status != -LTTNG_ERR_KERN_CHAN_EXIST)
 		return status;
-	return ask(NULL, "enable-channel", handle->session_name, "{ss}", "channel", name);
+	return ask(NULL, "enable-channel", handle->session_name, "{ss ss*}", "channel", name,
+		   "domain", domain);
 }
 
 int lttng_disable_channel(struct lttng_handle *handle, const char *name)
 {
 	return check_handle(handle)
-		       ?: ask(NULL, "disable-channel", handle->session_name, "{ss}", "channel",
-			      name);
+		       ?: ask(NULL, "disable-channel", handle->session_name, "{ss ss*}", "channel",
+			      name, "domain", is_kernel(handle) ? "kernel" : NULL);
 }
 
 static void read_channel(const json_t *from, struct lttng_channel *channel,
@@ -150,7 +157,11 @@ int lttng_list_channels(struct lttng_handle *handle, struct lttng_channel **chan
 
 	const int status =
 		check_handle(handle) ?: ask(&reply, "describe", handle->session_name, "{}");
-	const json_t *list = json_object_get(json_object_get(reply, "summary"), "channels");
+	json_t *list = json_object_get(json_object_get(reply, "summary"), "channels");
+	for (size_t i = json_array_size(list); i--;)
+		if (control_is_kernel(json_array_get(list, i)) != is_kernel(handle))
+			json_array_remove(list, i);
+
 	const size_t count = json_array_size(list);
 	if (!count)
 		return status;

@@ -10,6 +10,8 @@
 #define RAW_PREFIX "perf:thread:raw:r"
 
 static const char *const names[] = {
+	[LTTNG_EVENT_CONTEXT_PID] = "pid",
+	[LTTNG_EVENT_CONTEXT_TID] = "tid",
 	[LTTNG_EVENT_CONTEXT_PROCNAME] = "procname",
 	[LTTNG_EVENT_CONTEXT_VPID] = "vpid",
 	[LTTNG_EVENT_CONTEXT_VTID] = "vtid",
@@ -71,8 +73,12 @@ int lttng_add_context(struct lttng_handle *handle, struct lttng_event_context *c
 	else if ((size_t)context->ctx < COUNT_OF(names))
 		name = names[context->ctx];
 	if (!name)
-		return -LTTNG_ERR_UST_CONTEXT_INVAL;
-	return ask(NULL, "add-context", handle->session_name, "{ss* s[s] ss*}", "domain",
-		   logging_domain(handle->domain.type), "contexts", name, "channel",
-		   unless_empty(channel_name));
+		return is_kernel(handle) ? -LTTNG_ERR_KERN_CONTEXT_UNAVAILABLE
+					 : -LTTNG_ERR_UST_CONTEXT_INVAL;
+
+	const int added = ask(NULL, "add-context", handle->session_name, "{ss* s[s] ss*}", "domain",
+			      domain_name(handle->domain.type), "contexts", name, "channel",
+			      unless_empty(channel_name));
+	/* LTTng takes a kernel context twice. */
+	return added == -LTTNG_ERR_KERN_CONTEXT_FAIL ? 0 : added;
 }

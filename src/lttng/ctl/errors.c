@@ -1,7 +1,7 @@
 /* LTTng's error numbers: the protocol's code that each stands for, and what it means. */
 #include "lttng/ctl/ask.h"
 
-static const struct {
+static const struct meaning {
 	enum lttng_error_code number;
 	const char *code; /* Null if the library itself finds the fault. */
 	const char *text;
@@ -39,9 +39,25 @@ static const struct {
 	  "The relay refuses the session, or it cannot be sent" },
 	{ LTTNG_ERR_BUFFER_NOT_SUPPORTED, NULL, "Applications have buffers by user or by process" },
 	{ LTTNG_ERR_BUFFER_FLUSH_FAILED, NULL, "The output has not taken all of the trace" },
-	{ LTTNG_ERR_KERN_NA, NULL, "The library does not trace the kernel" },
-	{ LTTNG_ERR_NEED_ROOT_SESSIOND, NULL, "The library does not trace the kernel" },
+	{ LTTNG_ERR_KERN_EVENT_ENOSYS, NULL, "The library cannot make a kernel rule of this type" },
+	{ LTTNG_ERR_UND, NULL, "The domain has no such call" },
 	{ LTTNG_ERR_UNKNOWN_DOMAIN, NULL, "There is no such domain" },
+};
+
+/* These come first for a request about the kernel. */
+static const struct meaning kernel_errors[] = {
+	{ LTTNG_ERR_KERN_NA, "unsupported",
+	  "The kernel, or this build of furrow, lacks what that needs" },
+	{ LTTNG_ERR_NEED_ROOT_SESSIOND, "permission",
+	  "Tracing the kernel needs root's session daemon, and the right to use it" },
+	{ LTTNG_ERR_KERN_CHAN_NOT_FOUND, "no-channel",
+	  "The session has no kernel channel of that name" },
+	{ LTTNG_ERR_KERN_CHAN_EXIST, "channel-exists", "The kernel channel is already enabled" },
+	{ LTTNG_ERR_NO_EVENT, "no-rule", "The kernel channel has no rule of that name" },
+	{ LTTNG_ERR_KERN_EVENT_EXIST, "rule-exists", "The kernel rule is already enabled" },
+	{ LTTNG_ERR_KERN_ENABLE_FAIL, "no-event", "The kernel has no such event or place" },
+	{ LTTNG_ERR_KERN_CONTEXT_UNAVAILABLE, "no-context", "Kernel events have no such context" },
+	{ LTTNG_ERR_KERN_CONTEXT_FAIL, "context-exists", "The kernel context is already recorded" },
 };
 
 int error_number(const struct error *error)
@@ -52,8 +68,19 @@ int error_number(const struct error *error)
 	return LTTNG_ERR_UNK;
 }
 
+int error_number_for_kernel(const struct error *error)
+{
+	for (size_t i = 0; i < COUNT_OF(kernel_errors); i++)
+		if (!strcmp(kernel_errors[i].code, error->code))
+			return kernel_errors[i].number;
+	return error_number(error);
+}
+
 const char *lttng_strerror(int code)
 {
+	for (size_t i = 0; i < COUNT_OF(kernel_errors); i++)
+		if (code == (int)kernel_errors[i].number || code == -(int)kernel_errors[i].number)
+			return kernel_errors[i].text;
 	for (size_t i = 0; i < COUNT_OF(errors); i++)
 		if (code == (int)errors[i].number || code == -(int)errors[i].number)
 			return errors[i].text;

@@ -1,7 +1,7 @@
 /* Rules, which LTTng calls events too. */
 #include <stdio.h>
 
-#include "lttng/ctl/ask.h"
+#include "lttng/ctl/kernel.h"
 
 /* What `extended` of a listed rule points to. It lies in the allocation of the list. */
 struct extension {
@@ -28,7 +28,8 @@ static int check_event(const struct lttng_handle *handle, const struct lttng_eve
 		return status;
 	if (!IS_TERMINATED(event->name) ||
 	    (unsigned)event->loglevel_type > LTTNG_EVENT_LOGLEVEL_SINGLE ||
-	    (event->type != LTTNG_EVENT_ALL && event->type != LTTNG_EVENT_TRACEPOINT))
+	    (!is_kernel(handle) && event->type != LTTNG_EVENT_ALL &&
+	     event->type != LTTNG_EVENT_TRACEPOINT))
 		return -LTTNG_ERR_INVALID;
 	return 0;
 }
@@ -42,7 +43,7 @@ static int prepare_channel(const struct lttng_handle *handle, const char *name)
 		return 0;
 
 	int status = ask_description(&session, handle->session_name);
-	if (status || json_array_size(json_object_get(session, "channels")))
+	if (status || control_first_user_channel(session))
 		return status;
 	status = ask(NULL, "enable-channel", handle->session_name, "{ss ss}", "channel",
 		     name ?: DEFAULT_CHANNEL, "buffers", "pid");
@@ -60,6 +61,9 @@ int lttng_enable_event_with_exclusions(struct lttng_handle *handle, struct lttng
 		return status;
 	if (exclusion_count < 0 || (exclusion_count && !exclusions) || (filter && !*filter))
 		return -LTTNG_ERR_INVALID;
+	if (is_kernel(handle))
+		return exclusion_count ? -LTTNG_ERR_INVALID
+				       : kernel_enable_event(handle, event, channel_name, filter);
 	for (int i = 0; i < exclusion_count; i++)
 		if (json_array_append_new(excluded, json_string(exclusions[i])))
 			return -LTTNG_ERR_INVALID;
@@ -94,7 +98,7 @@ int lttng_disable_event(struct lttng_handle *handle, const char *name, const cha
 {
 	return check_handle(handle)
 		       ?: ask(NULL, "disable-event", handle->session_name, "{ss* ss* sb ss*}",
-			      "domain", logging_domain(handle->domain.type), "pattern",
+			      "domain", domain_name(handle->domain.type), "pattern",
 			      unless_empty(name), "all", !unless_empty(name), "channel",
 			      unless_empty(channel_name));
 }
@@ -103,7 +107,10 @@ int lttng_disable_event_ext(struct lttng_handle *handle, struct lttng_event *eve
 			    const char *channel_name, const char *filter)
 {
 	(void)filter;
-	return check_event(handle, event) ?: lttng_disable_event(handle, event->name, channel_name);
+	return check_event(handle, event)
+		       ?: is_kernel(handle)
+			  ? kernel_disable_event(handle, event, channel_name)
+			  : lttng_disable_event(handle, event->name, channel_name);
 }
 
 static size_t size_of_texts(const json_t *rule)
@@ -127,6 +134,7 @@ static char *read_rule(const json_t *rule, struct lttng_event *event, struct ext
 	(void)COPY_TEXT(event->name, member_text(rule, "pattern"));
 	event->enabled = member_flag(rule, "enabled");
 	event->loglevel = -1;
+	kernel_read_rule(rule, event);
 	if (json_is_integer(json_object_get(rule, "level"))) {
 		event->loglevel = (int)member_number(rule, "level");
 		event->loglevel_type = member_flag(rule, "level_only") ? LTTNG_EVENT_LOGLEVEL_SINGLE
@@ -180,11 +188,17 @@ int lttng_list_events(struct lttng_handle *handle, const char *channel_name,
 
 	/* A logging domain has one channel, whatever the caller names. */
 	const char *domain = logging_domain(handle->domain.type);
-	json_array_foreach(json_object_get(session, "channels"), i, channel)
-		if (!strcmp(member_text(channel, domain ? "domain" : "name"),
-			    domain ?: channel_name))
-			return list_rules(json_object_get(channel, "rules"), events);
-	return domain ? 0 : -LTTNG_ERR_UST_CHAN_NOT_FOUND;
+	if (domain) {
+		json_array_foreach(json_object_get(session, "channels"), i, channel)
+			if (!strcmp(member_text(channel, "domain"), domain))
+				return list_rules(json_object_get(channel, "rules"), events);
+		return 0;
+	}
+	channel = control_find_channel(session, is_kernel(handle), channel_name);
+	if (!channel)
+		return is_kernel(handle) ? -LTTNG_ERR_KERN_CHAN_NOT_FOUND
+					 : -LTTNG_ERR_UST_CHAN_NOT_FOUND;
+	return list_rules(json_object_get(channel, "rules"), events);
 }
 
 int lttng_event_get_filter_expression(struct lttng_event *event, const char **filter)

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
-#include "lttng/ctl/ask.h"
+#include "lttng/ctl/kernel.h"
 
 int lttng_list_sessions(struct lttng_session **sessions)
 {
@@ -67,8 +67,8 @@ int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 
 	const int status = ask_description(&session, session_name);
 	const json_t *channels = json_object_get(session, "channels");
-	const json_t *first = json_array_get(channels, 0);
-	if (!first)
+	const json_t *first = control_first_user_channel(session);
+	if (!json_array_size(channels))
 		return status;
 	*domains = calloc(LTTNG_DOMAIN_PYTHON, sizeof(**domains));
 	if (!*domains)
@@ -78,8 +78,12 @@ int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 						     ? LTTNG_BUFFER_PER_UID
 						     : LTTNG_BUFFER_PER_PID;
 	int count = 0;
+	if (has_channel_of(channels, "kernel"))
+		(*domains)[count++] = (struct lttng_domain){ .type = LTTNG_DOMAIN_KERNEL,
+							     .buf_type = LTTNG_BUFFER_GLOBAL };
 	for (enum lttng_domain_type type = LTTNG_DOMAIN_UST; type <= LTTNG_DOMAIN_PYTHON; type++)
-		if (type == LTTNG_DOMAIN_UST || has_channel_of(channels, logging_domain(type)))
+		if (type == LTTNG_DOMAIN_UST ? first != NULL
+					     : has_channel_of(channels, logging_domain(type)))
 			(*domains)[count++] =
 				(struct lttng_domain){ .type = type, .buf_type = owner };
 	return count;
@@ -151,6 +155,8 @@ int lttng_list_tracepoints(struct lttng_handle *handle, struct lttng_event **eve
 
 	if (!events)
 		return -LTTNG_ERR_INVALID;
+	if (handle && is_kernel(handle))
+		return kernel_list_events(false, events);
 
 	const int status = list_offered(handle, add_event, &array);
 	*events = (void *)array.data;
@@ -163,6 +169,10 @@ int lttng_list_tracepoint_fields(struct lttng_handle *handle, struct lttng_event
 
 	if (!fields)
 		return -LTTNG_ERR_INVALID;
+	*fields = NULL;
+	/* LTTng lists no fields of the kernel either. */
+	if (handle && is_kernel(handle))
+		return -LTTNG_ERR_UND;
 
 	const int status = list_offered(handle, add_fields, &array);
 	*fields = (void *)array.data;
@@ -171,8 +181,5 @@ int lttng_list_tracepoint_fields(struct lttng_handle *handle, struct lttng_event
 
 int lttng_list_syscalls(struct lttng_event **events)
 {
-	if (!events)
-		return -LTTNG_ERR_INVALID;
-	*events = NULL;
-	return check_domain(LTTNG_DOMAIN_KERNEL);
+	return events ? kernel_list_events(true, events) : -LTTNG_ERR_INVALID;
 }

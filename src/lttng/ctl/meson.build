@@ -1,5 +1,5 @@
 shared_library('lttng-ctl',
-  'ask.c', 'channel.c', 'context.c', 'errors.c', 'event.c', 'listing.c', 'session.c', 'snapshot.c',
+  'ask.c', 'channel.c', 'context.c', 'errors.c', 'event.c', 'kernel.c', 'listing.c', 'session.c', 'snapshot.c',
   'tracing.c',
   include_directories: [includes, include_directories('include')],
   link_with: control,

@@ -1,4 +1,4 @@
-/* Which tracer a call is about. furrow's library serves all but the kernel's. */
+/* Which tracer a call is about. */
 #ifndef FURROW_LTTNG_DOMAIN_H
 #define FURROW_LTTNG_DOMAIN_H
 
