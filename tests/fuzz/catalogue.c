@@ -45,7 +45,9 @@ bool fuzz_one(const char *data, size_t size)
 	file->buckets[1] = preamble.other_bucket;
 	file->catalogue_used = preamble.used;
 
-	struct source source = { .channel = &channel, .file = file };
+	struct source source = { .channel = &channel,
+				 .geometry = channel.config.geometry,
+				 .file = file };
 	source.schema = schema_new(&origin, &(struct schema_key){ 0 }, NULL);
 	REQUIRE(source.schema);
 
