@@ -185,6 +185,23 @@ def test_the_next_daemon_goes_on_with_a_kernel_session(tracer, caller):
     assert [event.context["pid"] for event in calls] == [process.pid] * 5
 
 
+@needs_kernel
+def test_an_adopted_session_loses_only_the_rules_that_cannot_go_on(tracer, caller):
+    create(tracer)
+    kernel(tracer, "enable-event", **GETPPID)
+    kernel(tracer, "enable-event", type="userspace-probe", pattern="call",
+           location=f"{caller}:main")
+    [path] = tracer.rundir.glob("sessions/*/*/session.json")
+    path.write_text(path.read_text().replace(":main", ":gone"))
+    for options, cause, left in (((), "gone", [("syscall", "getppid")]),
+                                 (("--no-kernel",), "--no-kernel", [])):
+        tracer.stop_daemon(signal.SIGKILL)
+        tracer.start_daemon("furrowd", *options)
+        assert enabled_rules(tracer) == left
+        [warning] = ask(tracer, "describe")["warnings"]
+        assert warning.startswith("Rules were disabled") and cause in warning
+
+
 def test_a_session_that_was_stored_without_kernel_members_is_adopted(tracer):
     tracer.start_session()
     before = described(tracer)

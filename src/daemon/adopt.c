@@ -10,7 +10,6 @@
 #include "base/util.h"
 #include "daemon/kernel/explain.h"
 #include "daemon/kernel/wishes.h"
-#include "daemon/options.h"
 #include "daemon/store.h"
 #include "daemon/triggers/trigger.h"
 #include "drain/gate.h"
@@ -121,20 +120,6 @@ static bool restore_settings(struct session *session, const json_t *stored)
 	       (session->snapshot || copy_text(&session->output, stored, "output"));
 }
 
-/* A probed file may be gone by now, which is no reason to give up the rest of the session. */
-static void resume_kernel(struct session *session)
-{
-	struct error error;
-	char note[sizeof(error.message) + 100];
-
-	if (kernel_wishes_send(session, &error))
-		return;
-	snprintf(note, sizeof(note),
-		 "Kernel events are missing since the daemon was restarted: %s.", error.message);
-	diagnosis_note(&session->diagnosis, note);
-	daemon_log("session %s: %s", session->name, error.message);
-}
-
 static bool restore(struct daemon *daemon, struct session *session, const json_t *stored,
 		    struct error *error)
 {
@@ -170,7 +155,7 @@ static bool restore(struct daemon *daemon, struct session *session, const json_t
 	for (size_t i = 0; i < json_array_size(channels); i++)
 		if (!restore_channel(&request, json_array_get(channels, i), error))
 			return false;
-	resume_kernel(session);
+	kernel_wishes_resume(session);
 	return true;
 }
 
@@ -248,7 +233,7 @@ bool adopt_sessions(struct daemon *daemon, struct error *error)
 			daemon_set_current(daemon, (uid_t)member_number(current, "uid"),
 					   member_text(current, "home"), session);
 	}
-	if (!adoption.failed && !daemon_options.no_kernel)
+	if (!adoption.failed)
 		kernel_sweep(daemon->rundir_path);
 	return !adoption.failed;
 }

@@ -228,7 +228,8 @@ static void sweep_one(void *context, const struct app *app)
 	if (app->alive || unlinkat(daemon->processes, app->file_name, 0))
 		return;
 	LIST_FOR_EACH(session, daemon->sessions) {
-		if (session->was_started && app_problem(app, problem, sizeof(problem)))
+		if (session->was_started && channel_seek(session->selection.channels, false) &&
+		    app_problem(app, problem, sizeof(problem)))
 			diagnosis_note(&session->diagnosis, problem);
 		survey_app(session, app);
 		LIST_FOR_EACH(channel, session->selection.channels)
