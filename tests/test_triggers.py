@@ -379,7 +379,7 @@ REFUSALS = [
     (f"{ON} --capture='a[' --action=notify", "cannot capture 'a['"),
     (f"{ON} --capture='$ctx.vpod' --action=notify", "did you mean 'vpid'"),
     (f"{ON} --capture='$app.a:b' --action=notify", "no application contexts"),
-    ("--condition=event-rule-matches --type=syscall:entry --action=notify", "kernel (syscall"),
+    ("--condition=event-rule-matches --type=kernel:kprobe --action=notify", "needs --location"),
     ("--condition=event-rule-matches --type=python --action=notify", "agents (python)"),
     (f"{USAGE} --action=notify", "--threshold-size or --threshold-ratio"),
     (f"{USAGE} --threshold-ratio=75 --action=notify", "from 0 to 1"),
