@@ -1,9 +1,9 @@
 #!/usr/bin/python3
 """Measures what recording adds to a system call, with furrow and with perf, back to back.
 
-Times are nanoseconds of CPU for one getppid, whose entry and exit are both recorded. `added` is what
-the caller pays. `with recorder` counts every process of the recording, less what a recording of no
-calls costs. Only the workload is traced. Needs root.
+Times are nanoseconds of CPU for one getppid, whose entry and exit are both recorded. `added` is
+what the caller pays. `with recorder` counts every process of the recording, less what a recording
+of no calls costs. Only the workload is traced. Needs root.
 """
 
 import argparse

@@ -13,7 +13,7 @@ kernel_sources += files( # The instance
 kernel_sources += files('dialect.c', 'events.c', 'format.c', 'syscalls.c', 'translate.c',
   'translator.c')
 
-kernel_sources += files('statedump.c', 'tasks.c', 'tasks_proc.c') # Tasks
+kernel_sources += files('statedump.c', 'tasks.c', 'tasks_format.c', 'tasks_proc.c') # Tasks
 
 kernel_sources += files('probe.c', 'probe_place.c') # Probes
 

@@ -1,14 +1,11 @@
 #include "kernel/tasks.h"
 
-#include <event-parse.h>
-#include <limits.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-#include "base/os.h"
 #include "base/util.h"
+#include "kernel/tasks_format.h"
 #include "kernel/tasks_proc.h"
 
 enum {
@@ -16,31 +13,6 @@ enum {
 	/* Half of it is used. Further threads are looked up in /proc each time. */
 	LARGEST_CAPACITY = 1 << 20,
 	DEEPEST_ANCESTRY = 256,
-	COMMON_TID_OFFSET = 4,
-};
-
-enum helper {
-	NEW_TASK,
-	RENAME,
-	EXEC,
-	FREE
-};
-
-const struct kernel_task_helper kernel_task_helpers[KERNEL_TASK_HELPERS] = {
-	[NEW_TASK] = { "task", "task_newtask" },
-	[RENAME] = { "task", "task_rename" },
-	[EXEC] = { "sched", "sched_process_exec" },
-	[FREE] = { "sched", "sched_process_free" },
-};
-
-struct place {
-	uint32_t offset, size; /* The size of a field that this kernel lacks is zero. */
-	bool indirect;
-};
-
-struct format {
-	uint16_t id;
-	struct place tid, name, flags;
 };
 
 struct entry {
@@ -57,7 +29,7 @@ struct kernel_tasks {
 	uint32_t capacity, count, sweep_at;
 	uint32_t round, purge_round;
 	struct entry idle, spare;
-	struct format formats[KERNEL_TASK_HELPERS];
+	struct task_format formats[KERNEL_TASK_HELPERS];
 	struct kernel_tracker trackers[KERNEL_ATTRIBUTES];
 	uint32_t *values;
 	bool limited, children;
@@ -279,11 +251,6 @@ const struct kernel_task *kernel_tasks_claim(struct kernel_tasks *tasks, int32_t
 	return &entry->task;
 }
 
-bool kernel_tasks_limited(const struct kernel_tasks *tasks)
-{
-	return tasks->limited;
-}
-
 static bool has_context(const struct kernel_wish *wish, const char *part)
 {
 	for (size_t i = 0; i < wish->context_count; i++)
@@ -444,46 +411,10 @@ void kernel_tasks_age(struct kernel_tasks *tasks)
 
 /* Following the helpers. */
 
-struct raw {
-	const char *data;
-	size_t size;
-};
-
-static uint64_t number_at(struct raw raw, struct place place)
+static void see_birth(struct kernel_tasks *tasks, const struct task_news *news)
 {
-	uint64_t wide;
-	uint32_t narrow;
-
-	if ((size_t)place.offset + place.size > raw.size)
-		return 0;
-	if (place.size == sizeof(wide)) {
-		memcpy(&wide, raw.data + place.offset, sizeof(wide));
-		return wide;
-	}
-	if (place.size != sizeof(narrow))
-		return 0;
-	memcpy(&narrow, raw.data + place.offset, sizeof(narrow));
-	return narrow;
-}
-
-static void copy_name(struct raw raw, struct place place, char name[KERNEL_TASK_NAME_SIZE])
-{
-	if (place.indirect) {
-		const uint32_t location = (uint32_t)number_at(raw, place);
-
-		place = (struct place){ .offset = location & 0xffff, .size = location >> 16 };
-	}
-	if ((size_t)place.offset + place.size > raw.size)
-		return;
-
-	const char *text = raw.data + place.offset;
-	memset(name, 0, KERNEL_TASK_NAME_SIZE);
-	memcpy(name, text, strnlen(text, SMALLER(place.size, KERNEL_TASK_NAME_SIZE - 1)));
-}
-
-static void see_birth(struct kernel_tasks *tasks, struct raw raw, int32_t creator, int32_t tid)
-{
-	const uint64_t flags = number_at(raw, tasks->formats[NEW_TASK].flags);
+	const int32_t creator = news->current, tid = news->tid;
+	const uint64_t flags = news->clone_flags;
 	const struct entry parent = *find(tasks, creator);
 	struct entry child = {
 		.task = parent.task,
@@ -504,7 +435,7 @@ static void see_birth(struct kernel_tasks *tasks, struct raw raw, int32_t creato
 		if (!child.root && tasks->children && tasks->limited && parent.task.wanted)
 			child.root = parent.task.pid;
 	}
-	copy_name(raw, tasks->formats[NEW_TASK].name, task->name);
+	memcpy(task->name, news->name, sizeof(task->name));
 	judge(tasks, &child);
 	/* The record does not tell of a namespace that the parent chose with setns(). */
 	if (tasks->needs_vpids)
@@ -512,30 +443,26 @@ static void see_birth(struct kernel_tasks *tasks, struct raw raw, int32_t creato
 	store(tasks, &child);
 }
 
-static __attribute__((noinline)) void follow(struct kernel_tasks *tasks, enum helper helper,
-					     struct raw raw)
+static __attribute__((noinline)) void follow(struct kernel_tasks *tasks, enum task_change helper,
+					     const void *record, size_t size)
 {
-	const struct format *format = &tasks->formats[helper];
-	const int32_t current =
-		(int32_t)number_at(raw, (struct place){ .offset = COMMON_TID_OFFSET, .size = 4 });
-	/* Some kernels leave the tid out of task_rename. */
-	const int32_t tid = format->tid.size ? (int32_t)number_at(raw, format->tid) : current;
+	const struct task_news news = task_format_decode(&tasks->formats[helper], record, size);
 	struct entry *entry;
 
-	if (tid <= 0)
+	if (news.tid <= 0)
 		return;
 	switch (helper) {
-	case NEW_TASK:
-		see_birth(tasks, raw, current, tid);
+	case TASK_NEW:
+		see_birth(tasks, &news);
 		break;
-	case RENAME:
-		copy_name(raw, format->name, find(tasks, tid)->task.name);
+	case TASK_RENAME:
+		memcpy(find(tasks, news.tid)->task.name, news.name, sizeof(news.name));
 		break;
-	case EXEC: /* The program may be set-user-ID. */
-		find(tasks, tid)->read_round = 0;
+	case TASK_EXEC: /* The program may be set-user-ID. */
+		find(tasks, news.tid)->read_round = 0;
 		break;
-	case FREE:
-		entry = slot_of(tasks, tid);
+	case TASK_FREE:
+		entry = slot_of(tasks, news.tid);
 		if (entry->task.tid && !TAKE(entry->reused, false))
 			erase(tasks, entry);
 		break;
@@ -549,57 +476,19 @@ void kernel_tasks_observe(struct kernel_tasks *tasks, const void *record, size_t
 	if (size < sizeof(id))
 		return;
 	memcpy(&id, record, sizeof(id));
-	for (enum helper helper = NEW_TASK; helper <= FREE; helper++)
+	for (enum task_change helper = TASK_NEW; helper <= TASK_FREE; helper++)
 		if (UNLIKELY(id == tasks->formats[helper].id))
-			follow(tasks, helper, (struct raw){ record, size });
-}
-
-static struct place place_of(struct tep_event *event, const char *name)
-{
-	const struct tep_format_field *field = tep_find_field(event, name);
-
-	if (!field)
-		return (struct place){ 0 };
-	return (struct place){ (uint32_t)field->offset, (uint32_t)field->size,
-			       field->flags & TEP_FIELD_IS_DYNAMIC };
-}
-
-static bool read_format(struct tep_handle *parser, const char *tracefs, enum helper helper,
-			struct format *format, struct error *error)
-{
-	const struct kernel_task_helper *source = &kernel_task_helpers[helper];
-	struct tep_event *event = NULL;
-	char path[PATH_MAX], text[4096];
-
-	snprintf(path, sizeof(path), "%s/events/%s/%s/format", tracefs, source->system,
-		 source->name);
-	if (!os_read_text(path, text, sizeof(text)))
-		return fail_errno(error, "cannot read the kernel's tracepoint %s", source->name);
-	if (tep_parse_format(parser, &event, text, strlen(text), source->system) || !event)
-		return fail(error, "unsupported",
-			    "the kernel's tracepoint %s has an unknown format", source->name);
-	*format = (struct format){
-		.id = (uint16_t)event->id,
-		.tid = place_of(event, "pid"),
-		.name = place_of(event, helper == RENAME ? "newcomm" : "comm"),
-		.flags = place_of(event, "clone_flags"),
-	};
-	return true;
+			follow(tasks, helper, record, size);
 }
 
 struct kernel_tasks *kernel_tasks_open(const char *tracefs, struct error *error)
 {
 	struct kernel_tasks *tasks = calloc(1, sizeof(*tasks));
 	struct entry *slots = calloc(FIRST_CAPACITY, sizeof(*slots));
-	struct tep_handle *parser = tep_alloc();
-	bool good = tasks && slots && parser;
 
-	if (!good)
+	if (!tasks || !slots)
 		fail_memory(error);
-	for (enum helper helper = NEW_TASK; good && helper <= FREE; helper++)
-		good = read_format(parser, tracefs, helper, &tasks->formats[helper], error);
-	tep_free(parser);
-	if (!good) {
+	if (!tasks || !slots || !task_formats_read(tracefs, tasks->formats, error)) {
 		free(slots);
 		free(tasks);
 		return NULL;

@@ -61,9 +61,6 @@ const struct kernel_task *kernel_tasks_find(struct kernel_tasks *tasks, int32_t 
  */
 const struct kernel_task *kernel_tasks_claim(struct kernel_tasks *tasks, int32_t tid);
 
-/* Whether any tracker is limited. */
-bool kernel_tasks_limited(const struct kernel_tasks *tasks);
-
 /*
  * Visits the threads that /proc has now and the trackers want: what set_event_pid should hold when
  * the pid tracker is limited, with the option event-fork on for the threads they start.
