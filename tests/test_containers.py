@@ -63,3 +63,10 @@ def test_a_container_distrusts_an_outsider_who_took_the_default_name(make_sandbo
                 "mkdir -m 1777 /dev/shm/furrow/processes", uid=OTHER_UID + 1)
     Puppet(sandbox, *ROOTLESS, writer, "-i", uid=OTHER_UID, env={"FURROW_RUNDIR": None})
     assert not list(sandbox.outside("/dev/shm/furrow/processes").iterdir())
+
+
+def test_a_daemon_runs_in_a_user_namespace_that_lacks_its_group(sandbox):
+    inside = ["unshare", "--user", "--map-root-user"]
+    need(sandbox, inside)
+    sandbox.start_daemon(*inside, "furrowd", "--group=daemon")
+    assert (sandbox.rundir / "control").stat().st_mode & 0o777 == 0o600

@@ -24,20 +24,27 @@ struct connection {
 
 static _Atomic int connection_count;
 
+static bool set_access(const struct daemon *daemon)
+{
+	const bool wanted = daemon->group != (gid_t)-1;
+	const bool shared = wanted && !fchownat(daemon->rundir, RUNDIR_SOCKET, 0, daemon->group, 0);
+
+	/* A user namespace that does not map the group has no member of it to serve. */
+	return (shared == wanted || errno == EINVAL) &&
+	       !fchmodat(daemon->rundir, RUNDIR_SOCKET, shared ? 0660 : 0600, 0);
+}
+
 int server_listen(const struct daemon *daemon, struct error *error)
 {
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	const bool shared = daemon->group != (gid_t)-1;
 
 	/* By way of the descriptor, since the directory's path may be too long for an address. */
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" RUNDIR_SOCKET,
 		 daemon->rundir);
 	unlinkat(daemon->rundir, RUNDIR_SOCKET, 0);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    (shared && fchownat(daemon->rundir, RUNDIR_SOCKET, 0, daemon->group, 0)) ||
-	    fchmodat(daemon->rundir, RUNDIR_SOCKET, shared ? 0660 : 0600, 0) ||
-	    listen(fd, SOMAXCONN)) {
+	    !set_access(daemon) || listen(fd, SOMAXCONN)) {
 		fail_errno(error, "cannot listen on %s/" RUNDIR_SOCKET, daemon->rundir_path);
 		return -1;
 	}
