@@ -139,7 +139,7 @@ def test_version_needs_no_daemon(sandbox):
     ("snapshot del-output", 1, "number or name"),
     ("snapshot list-output -m 1M", 1, "takes only --session"),
     ("--mi xml list", 1, "--mi is not built yet"),
-    ("enable-event -k x", 1, "--kernel is not built yet"),
+    ("enable-event -k --syscall --tracepoint x", 1, "not both"),
     ("enable-event -u -p x", 1, "give --userspace or --python, not both"),
     ("enable-event --loglevel=WARN -p x", 1, "--python has CRITICAL, ERROR, WARNING"),
     ("enable-channel -u c --buffer-ownership=system", 1, "user or process, not 'system'"),

@@ -49,9 +49,11 @@ def stop(pid):
 
 def test_it_needs_no_daemon_and_leaves_nothing_behind(sandbox):
     findings = doctor(sandbox, status=0)
-    assert list(findings) == ["platform", "run directory", "daemon", "root's daemon",
-                              "shared memory", "rseq", "clock", "permissions", "perf counters",
-                              "babeltrace2"]
+    # Probes are told of only where the kernel can be traced.
+    checks = [check for check in findings if not check.endswith(" probes")]
+    assert checks == ["platform", "run directory", "daemon", "root's daemon",
+                      "shared memory", "rseq", "clock", "permissions", "perf counters",
+                      "kernel tracing", "babeltrace2"]
     assert "FURROW_RUNDIR" in findings["run directory"] and "not running" in findings["daemon"]
     assert len(sandbox.furrow("doctor").stdout.splitlines()) == len(findings)
     assert not list(sandbox.outside("/dev/shm").iterdir())

@@ -291,7 +291,8 @@ def test_it_takes_every_command_and_option_of_lttng(debian_lttng, sandbox):
 
 
 def test_what_furrow_cannot_do_is_refused_by_name(sandbox):
-    assert "--kernel" in lttng(sandbox, "enable-event -k -a", status=1).stderr
+    line = "add-trigger --condition=event-rule-matches --type=python --action=notify"
+    assert "logging agents (python)" in lttng(sandbox, line, status=1).stderr
 
 
 @pytest.mark.parametrize("command", ["stop", "destroy"])

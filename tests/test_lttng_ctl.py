@@ -58,10 +58,11 @@ def test_a_program_cannot_tell_furrow_from_lttng(debian_lttng, tracer, build, in
     assert outcome(tracer, theirs, "binary", env=env) == expected
 
 
-def test_kernel_calls_get_the_error_of_an_lttng_without_kernel_tracing(tracer, ours):
+def test_kernel_calls_get_the_error_of_an_lttng_without_kernel_tracing(sandbox, ours):
+    sandbox.start_daemon("furrowd", "--no-kernel")
     # Not compared live: LTTng's daemon hangs up on these in mid-request, which may kill its client.
     kernel_not_available = "-33"
-    assert results(tracer, ours, "kernel") == ["1", "0", *[kernel_not_available] * 3, "0"]
+    assert results(sandbox, ours, "kernel") == ["1", "0", *[kernel_not_available] * 3, "0"]
 
 
 @needs_debians_library

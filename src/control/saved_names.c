@@ -10,6 +10,7 @@ static const struct {
 } types[] = {
 	{ "pid", "PID" },
 	{ "tid", "TID" },
+	{ "ppid", "PPID" },
 	{ "vpid", "VPID" },
 	{ "vtid", "VTID" },
 	{ "procname", "PROCNAME" },

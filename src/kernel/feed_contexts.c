@@ -48,7 +48,7 @@ bool kernel_check_context(const char *name, struct error *error)
 		buffer_printf(&names, "%s%s", i ? ", " : "", types[i].field.name);
 	if (names.failed)
 		return fail_memory(error);
-	return fail(error, "unsupported", "kernel events have no context \"%.128s\"; they have %s",
+	return fail(error, "no-context", "kernel events have no context \"%.128s\"; they have %s",
 		    name, names.data);
 }
 

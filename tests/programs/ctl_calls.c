@@ -395,12 +395,12 @@ static void try_refusals(void)
 					       .u.perf_counter = { PERF_TYPE_SOFTWARE,
 								   PERF_COUNT_SW_PAGE_FAULTS,
 								   "perf_thread_faults", "" } };
-	struct lttng_event unterminated = { 0 }, *events;
+	struct lttng_event unterminated = { 0 };
 
 	memset(unterminated.name, 'x', sizeof(unterminated.name));
 	SHOW(lttng_create_session_live("live", "/here", 1000));
 	SHOW(lttng_create_session("far", "net://"));
-	SHOW(lttng_list_syscalls(&events) < 0);
+	SHOW(lttng_list_syscalls(NULL) < 0);
 	SHOW(lttng_create_session("nowhere", "/dev/null/trace"));
 	SHOW(lttng_create_session("kept", place("file://", "kept")));
 	SHOW(lttng_enable_event(handle, &unterminated, NULL));

@@ -40,16 +40,17 @@ static bool add(struct call *call, json_t *type, struct error *error)
 					   json_string_nocheck(name)));
 }
 
+static const char *const kernel_contexts[] = { "pid", "tid", "procname", "ppid", "vpid", "vtid",
+					       "uid", "gid", "vuid",	 "vgid", NULL };
+
 static bool list(struct call *call, struct error *error)
 {
+	const bool kernel = domain_chosen(call) == DOMAIN_KERNEL;
 	AUTO_JSON json_t *names = json_array();
+	const char *name;
 
-	if (domain_chosen(call) == DOMAIN_KERNEL)
-		return call_present(call,
-				    json_pack("{s[sss]}", "contexts", "pid", "tid", "procname")) ||
-		       fail_memory(error);
-	for (const struct context_type *type = context_types; type->field.name; type++)
-		if (json_array_append_new(names, json_string(type->field.name)))
+	for (size_t i = 0; (name = kernel ? kernel_contexts[i] : context_types[i].field.name); i++)
+		if (json_array_append_new(names, json_string(name)))
 			return fail_memory(error);
 	return call_present(call, json_pack("{sO}", "contexts", names)) || fail_memory(error);
 }

@@ -62,7 +62,7 @@ static bool list_kernel(struct call *call, struct error *error)
 
 static bool describe(struct call *call, struct error *error)
 {
-	AUTO_JSON json_t *result = call_ask(call, error, "describe", "{}");
+	AUTO_JSON json_t *result = call_ask(call, error, "describe", "{sn}", "domain");
 	const char *channel = option_text(call, CHANNEL);
 
 	keep_domain(json_object_get(result, "summary"), domain_chosen(call));

@@ -12,6 +12,9 @@
 static const char *const names[] = {
 	[LTTNG_EVENT_CONTEXT_PID] = "pid",
 	[LTTNG_EVENT_CONTEXT_TID] = "tid",
+	[LTTNG_EVENT_CONTEXT_PPID] = "ppid",
+	[LTTNG_EVENT_CONTEXT_UID] = "uid",
+	[LTTNG_EVENT_CONTEXT_GID] = "gid",
 	[LTTNG_EVENT_CONTEXT_PROCNAME] = "procname",
 	[LTTNG_EVENT_CONTEXT_VPID] = "vpid",
 	[LTTNG_EVENT_CONTEXT_VTID] = "vtid",

@@ -153,9 +153,9 @@ int lttng_list_tracepoints(struct lttng_handle *handle, struct lttng_event **eve
 {
 	struct buffer array = { 0 };
 
-	if (!events)
+	if (!events || !handle)
 		return -LTTNG_ERR_INVALID;
-	if (handle && is_kernel(handle))
+	if (is_kernel(handle))
 		return kernel_list_events(false, events);
 
 	const int status = list_offered(handle, add_event, &array);
@@ -167,11 +167,11 @@ int lttng_list_tracepoint_fields(struct lttng_handle *handle, struct lttng_event
 {
 	struct buffer array = { 0 };
 
-	if (!fields)
+	if (!fields || !handle)
 		return -LTTNG_ERR_INVALID;
 	*fields = NULL;
 	/* LTTng lists no fields of the kernel either. */
-	if (handle && is_kernel(handle))
+	if (is_kernel(handle))
 		return -LTTNG_ERR_UND;
 
 	const int status = list_offered(handle, add_fields, &array);
