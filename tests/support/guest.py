@@ -31,6 +31,9 @@ class Machine:
 
 X86_64 = Machine("amd64", ("qemu-system-x86_64",), "ttyS0")
 
+# These spare the emulator work, and a check of the timer that fails on a busy host.
+HASTE = "mitigations=off cryptomgr.notests init_on_alloc=0 rcupdate.rcu_expedited=1 no_timer_check"
+
 # The results leave as a tar archive on a disk whose driver is built into the kernel.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -110,9 +113,8 @@ class Guest:
         self._qemu = [*machine.qemu, "-accel", "tcg", "-nic", "none", "-m", memory,
                       "-smp", str(cpus), "-nodefaults", "-display", "none", "-serial", "stdio",
                       "-no-reboot", "-kernel", debian_kernel(machine.architecture), "-append",
-                      f"console={machine.console} quiet panic=-1 nomodule mitigations=off "
-                      f"cryptomgr.notests init_on_alloc=0 {boot}"]
-        for name in ("bin", "dev", "etc", "proc", "results", "root", "run", "scripts", "sys", "tmp"):
+                      f"console={machine.console} quiet panic=-1 nomodule {HASTE} {boot}"]
+        for name in "bin dev etc proc results root run scripts sys tmp".split():
             (self.root / name).mkdir(parents=True)
         (self.root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n"
                                               "nobody:x:65534:65534::/tmp:/bin/sh\n")
@@ -131,9 +133,13 @@ class Guest:
     def _add_libraries(self, programs):
         listing = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
         for library in set(re.findall(r"(/\S+) \(0x", listing)):
-            if not (target := self._inside(library)).exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(library, target)
+            self.add(library)
+
+    def add(self, path):
+        """Gives the guest a file of the host's, at the same path."""
+        if not (target := self._inside(path)).exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, target)
 
     def run(self, timeout=600, **scripts):
         """Boots once, runs the scripts in order with `sh -eux`, and returns their Results."""
@@ -143,8 +149,9 @@ class Guest:
         init.write_text(INIT.format(path=self._path, names=" ".join(scripts), timeout=timeout // 4))
         init.chmod(0o755)
         archive, disk = self.folder / "initramfs", self.folder / "disk"
+        files = sorted(path.relative_to(self.root) for path in self.root.rglob("*"))
         _output("busybox", "cpio", "-o", "-H", "newc", "-R", "0:0", "-F", archive, cwd=self.root,
-                input="".join(f"{p.relative_to(self.root)}\n" for p in sorted(self.root.rglob("*"))))
+                input="".join(f"{path}\n" for path in files))
         with disk.open("wb") as file:
             file.truncate(1 << 30)
         console = self.folder / "console"
