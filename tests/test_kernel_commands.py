@@ -240,7 +240,8 @@ def test_an_older_daemon_is_never_asked_about_the_kernel(sandbox, recorder):
      "location: /bin/sh:a:b)", "kernel_uprobe"),
 ])
 def test_a_kernel_trigger_is_listed_as_it_was_added(sandbox, recorder, options, listed, element):
-    added = machine(sandbox, f"add-trigger --condition=event-rule-matches {options} --action=notify")
+    line = f"add-trigger --condition=event-rule-matches {options} --action=notify"
+    added = machine(sandbox, line)
     assert texts(added, f"event_rule/event_rule_{element}")
     assert recorder.requests[0]["condition"]["domain"] == "kernel"
     recorder.reply = {"triggers": recorder.requests[:1]}
