@@ -1,12 +1,12 @@
 #include "kernel/tasks_format.h"
 
-#include <event-parse.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/os.h"
 #include "base/util.h"
+#include "kernel/format.h"
 
 const struct kernel_task_helper kernel_task_helpers[KERNEL_TASK_HELPERS] = {
 	[TASK_NEW] = { "task", "task_newtask" },
@@ -78,25 +78,25 @@ static struct task_place place_of(struct tep_event *event, const char *name)
 				    field->flags & TEP_FIELD_IS_DYNAMIC };
 }
 
-static bool read_format(struct tep_handle *parser, const char *tracefs, enum task_change helper,
-			struct task_format *format, struct error *error)
+static bool read_format(const char *tracefs, enum task_change helper, struct task_format *format,
+			struct error *error)
 {
 	const struct kernel_task_helper *source = &kernel_task_helpers[helper];
-	struct tep_event *event = NULL;
+	AUTO_KERNEL_FORMAT struct kernel_format parsed = { 0 };
 	char path[PATH_MAX], text[4096];
 
 	snprintf(path, sizeof(path), "%s/events/%s/%s/format", tracefs, source->system,
 		 source->name);
 	if (!os_read_text(path, text, sizeof(text)))
 		return fail_errno(error, "cannot read the kernel's tracepoint %s", source->name);
-	if (tep_parse_format(parser, &event, text, strlen(text), source->system) || !event)
+	if (!kernel_format_parse(&parsed, text))
 		return fail(error, "unsupported",
 			    "the kernel's tracepoint %s has an unknown format", source->name);
 	*format = (struct task_format){
-		.id = (uint16_t)event->id,
-		.tid = place_of(event, "pid"),
-		.name = place_of(event, helper == TASK_RENAME ? "newcomm" : "comm"),
-		.flags = place_of(event, "clone_flags"),
+		.id = (uint16_t)parsed.event->id,
+		.tid = place_of(parsed.event, "pid"),
+		.name = place_of(parsed.event, helper == TASK_RENAME ? "newcomm" : "comm"),
+		.flags = place_of(parsed.event, "clone_flags"),
 	};
 	return true;
 }
@@ -104,11 +104,8 @@ static bool read_format(struct tep_handle *parser, const char *tracefs, enum tas
 bool task_formats_read(const char *tracefs, struct task_format formats[KERNEL_TASK_HELPERS],
 		       struct error *error)
 {
-	struct tep_handle *parser = tep_alloc();
-	bool good = parser || fail_memory(error);
-
-	for (enum task_change helper = TASK_NEW; good && helper <= TASK_FREE; helper++)
-		good = read_format(parser, tracefs, helper, &formats[helper], error);
-	tep_free(parser);
-	return good;
+	for (enum task_change helper = TASK_NEW; helper <= TASK_FREE; helper++)
+		if (!read_format(tracefs, helper, &formats[helper], error))
+			return false;
+	return true;
 }
