@@ -1,1 +1,4 @@
-# Crash reports.
+crash_helper_dir = get_option('libexecdir') / 'furrow'
+
+subdir('linux')
+subdir('helper')
