@@ -133,6 +133,8 @@ static void *record(void *argument)
 	for (;;) {
 		const uint32_t doorbell = LOAD_ACQUIRE(recorder->gate->doorbell);
 
+		LIST_FOR_EACH(outlet, recorder_outlets(recorder))
+			outlet_retry(outlet);
 		if (atomic_exchange(&recorder->sync_wanted, false))
 			recording_sync(recording);
 		/* The clock is tended early when that saves a wake-up. */

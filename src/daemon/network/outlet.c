@@ -184,6 +184,15 @@ bool outlet_resume(struct outlet *outlet)
 	return outlet->sender;
 }
 
+void outlet_retry(struct outlet *outlet)
+{
+	/* Other threads read `trouble`, so the first cause stays. */
+	struct error ignored;
+
+	if (outlet->resumed && !outlet->sender && !outlet->ended)
+		outlet->sender = sender_resume(outlet->spool, &ignored);
+}
+
 void outlet_discard(struct outlet *outlet)
 {
 	if (outlet->sender)

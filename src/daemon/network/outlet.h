@@ -43,6 +43,8 @@ bool outlet_create_spool(struct outlet *outlet, const char *session, int64_t cre
 			 struct error *error);
 /* Takes up an earlier daemon's spool. If that fails, so does all that is written. */
 bool outlet_resume(struct outlet *outlet);
+/* Tries again, if that failed: the disk may be back, or descriptors free. */
+void outlet_retry(struct outlet *outlet);
 /* For one that nothing was written to: removes its files. */
 void outlet_discard(struct outlet *outlet);
 void outlet_free(struct outlet *outlet);
