@@ -152,6 +152,7 @@ def test_a_saved_session_keeps_its_settings_and_never_loses_tls(tracer, make_rel
     tracer.furrow(*bare, env={"FURROW_TLS_KEY": key})
     assert session(tracer, "bare")["network"]["tls"] == far["tls"]
     tracer.furrow("destroy", "--all")
+    assert os.listdir(relay.output) == [".furrow-relay"], "none of these sessions had a trace"
 
 
 SCRIPT = """

@@ -2,14 +2,14 @@
 
 import os
 import random
-import shutil
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from support import read_trace, status_of, wait_until, wire
+from support import READERS, cpus, read_trace, status_of, wait_until, wire
+from support.live import Viewer
 from support.processes import PATIENCE
 from support.ticks import ROOMY, Puppet, spans
 from support.wire import Peer, Proxy, block, change, hello, message, zstd_run
@@ -58,7 +58,9 @@ def test_a_refusal_says_why(relay):
         (hello(versions=(2, 3)), "versions 2 to 3"),
         (hello(flags=2), "feature"),
         (hello(name="n" * 256), "longer than 255"),
-        (hello(oldest=100), "100 were acknowledged"),
+        (hello() + message(wire.SKIP, value=100), "may not skip"),
+        (hello(oldest=100) + message(wire.SKIP, value=101), "may not skip"),
+        (hello(oldest=100) + message(wire.SKIP, value=100) * 2, "may not skip"),
         (wire.MAGIC + message(wire.HELLO, bytes(10), 1, 1), "too short"),
         (wire.MAGIC + message(wire.HELLO, bytes(64) + b"host", 1, 1), "no host name"),
         (wire.MAGIC + wire.HEADER.pack(4097, wire.HELLO, 1, 1), "at most 4096"),
@@ -142,17 +144,47 @@ def test_a_link_that_falls_silent_is_replaced_for_a_destroy(tracer, relay, write
     assert spans(read_trace(relay.folder("test"))) == {0: range(100)}
 
 
-def test_a_relay_that_lost_what_it_acknowledged_is_reported(tracer, relay, writer):
-    start_session(tracer, relay.url, "--spool-size=1M")
-    program = Puppet(tracer, writer, "-i")
-    program.order(10000)
-    wait_until(lambda: tracer.furrow("rotate") and not (spools(tracer)[0] / ("0" * 16)).exists())
+def test_a_session_goes_on_at_a_relay_that_lost_what_it_acknowledged(tracer, relay, writer):
+    def segments():
+        return sorted(spools(tracer)[0].glob("?" * 16))
+
+    def send_until_trimmed():
+        before = segments()[-1]
+        program.order(10000)
+        wait_until(lambda: tracer.furrow("list", "test") and not before.exists())
+
+    start_session(tracer, relay.url, "--spool-size=1M", "--compress", "--live=20ms")
+    program = Puppet(tracer, writer, "-i", "-c", cpus()[0])
+    program.order(10)
+    tracer.furrow("rotate")
+    send_until_trimmed()
     relay.kill()
-    shutil.rmtree(relay.output)
-    relay.start()
-    wait_until(lambda: "were acknowledged" in tracer.furrow("list", "test").stdout)
-    # Nothing can be sent, so an orderly exit would wait for it.
+    # The metadata for these has left the spool's segments, and must outlast the daemon.
+    program.order(100)
+    wait_until(lambda: "not connected" in tracer.furrow("list", "test").stdout)
     tracer.stop_daemon(signal.SIGKILL)
+    first, relay.output = relay.output, tracer.home / "second"
+    tracer.start_daemon()
+    relay.start()
+    rotated = tracer.furrow("rotate")
+    assert "no longer had the first" in rotated.stderr and "without its first" in relay.log
+    for reader in READERS:
+        kept = spans(read_trace(relay.output, reader))[0]
+        assert 10 < kept.start <= 10010 and kept.stop == 10110
+    assert len(list(relay.output.rglob("archives/**/metadata"))) == 1
+
+    # The first relay has an earlier part, which it must leave alone.
+    send_until_trimmed()
+    relay.terminate()
+    relay.output = first
+    relay.start()
+    viewer = Viewer(relay, "test")
+    program.order(100)
+    assert "no longer had the first" in tracer.furrow("destroy").stderr
+    assert spans(viewer.finish())[0].stop == 20210
+    old, new = sorted(first.glob("*/test-*"))
+    assert spans(read_trace(old)) == {0: range(10010)}
+    assert spans(read_trace(new))[0].stop == 20210 and not spools(tracer)
 
 
 def test_create_names_a_peer_that_will_not_have_the_session(tracer):
@@ -163,11 +195,11 @@ def test_create_names_a_peer_that_will_not_have_the_session(tracer):
                 connection.sendall(reply)
 
     for reply, said in [
-        (b"", "LTTng's relay"),
         (b"HTTP/1.1 400 Bad Request\r\n\r\n", "does not speak"),
         (wire.MAGIC + message(wire.ACCEPT, bytes(4), detail=2), "does not speak"),
         (wire.MAGIC + message(wire.ACCEPT, bytes(4), detail=1, value=16), "lost data"),
         (wire.MAGIC + message(wire.REFUSE, b"no \x1b[2J room"), "no ?[2J room"),
+        (b"", "LTTng's relay"),
     ]:
         with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
             listener.settimeout(PATIENCE)
@@ -175,5 +207,7 @@ def test_create_names_a_peer_that_will_not_have_the_session(tracer):
             url = f"net://127.0.0.1:{listener.getsockname()[1]}"
             result = tracer.furrow("create", f"--set-url={url}", status=None)
             listener.shutdown(socket.SHUT_RDWR)
-        assert result.returncode and said in result.stderr
-    assert not spools(tracer)
+        # A full relay, or a proxy whose relay is down, hangs up too. Those come back.
+        assert bool(result.returncode) == bool(reply) and said in result.stderr
+    assert len(spools(tracer)) == 1
+    tracer.stop_daemon(signal.SIGKILL)  # An orderly exit would wait for the relay.

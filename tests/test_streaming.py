@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 from support import cpus, read_trace, wait_until
+from support.processes import PATIENCE
 from support.relay import Relay
 from support.ticks import ROOMY, Puppet, alphabet, progress, spans, ticks
 
@@ -144,6 +145,57 @@ def test_a_spool_is_sent_when_the_run_directory_is_gone(tracer, make_relay, writ
     assert spans(read_trace(relay.folder("test"))) == {0: range(100)}
     tracer.stop_daemon()
     assert leftovers(tracer) == []
+
+
+def test_a_spool_that_the_next_daemon_cannot_open_is_tried_again(tracer, relay, writer):
+    stream(tracer, relay)
+    program = Puppet(tracer, writer, "-i")
+    program.order(100)
+    ask(tracer, "describe")
+    tracer.stop_daemon(signal.SIGKILL)
+    settings, = tracer.home.glob(".furrow/spool/*/settings")
+    aside = settings.rename(tracer.home / "settings")
+    tracer.start_daemon()
+    assert "cannot send to" in " ".join(ask(tracer, "stop")["warnings"])
+    aside.rename(settings)
+    ask(tracer, "start")
+    program.order(100)
+    assert ask(tracer, "destroy")["summary"]["lost"] == 0
+    assert spans(read_trace(relay.folder("test"))) == {0: range(200)}
+
+
+@pytest.mark.parametrize("command", ["clear", "snapshot record"])
+def test_a_kill_inside_a_command_leaves_whole_traces_on_the_relay(tracer, relay, writer, command):
+    dice, snapshot = random.Random(6), command != "clear"
+    stream(tracer, relay, *ROOMY, snapshot=snapshot)
+    program = Puppet(tracer, writer, "-i", "-c", cpus()[0])
+    turns = 4
+    for turn in range(turns):
+        program.order(1000)
+        ask(tracer, "describe")
+        asking = tracer.spawn("furrow", "--no-sessiond", *command.split())
+        time.sleep(dice.uniform(0, 0.01))  # Chooses the instant; nothing is waited for.
+        if turn % 3 == 2:
+            relay.kill()
+            relay.start()
+        else:
+            tracer.stop_daemon(signal.SIGKILL)
+            asking.wait(PATIENCE)
+            tracer.start_daemon()
+        asking.wait(PATIENCE)
+    program.order(1000)
+    if snapshot:
+        ask(tracer, "snapshot-record")
+    summary = ask(tracer, "destroy")["summary"]
+    folder, total = relay.folder("test"), 1000 * (turns + 1)
+    # A snapshot that was cut short may have nothing to read yet.
+    found = [span for metadata in folder.rglob("metadata")
+             for span in spans(read_trace(metadata.parent)).values()]
+    assert max(span.stop for span in found) == total and summary["lost"] == 0
+    if snapshot:
+        assert all(span.start == 0 for span in found)
+    else:
+        assert len(found) == 1 and len(found[0]) >= 1000
 
 
 def test_programs_daemon_and_relay_can_be_told_to_end_together(tracer, relay, writer):

@@ -28,6 +28,7 @@ enum wire_kind {
 	WIRE_ACKNOWLEDGE,   /* All before the position `value` is durable. */
 	WIRE_SYNC,
 	WIRE_KEEP_ALIVE,
+	WIRE_SKIP, /* The next change has the position `value`: what came before it is lost. */
 };
 
 struct wire_header {

@@ -10,7 +10,7 @@ from contextlib import suppress
 MAGIC = b"FURROWRL"
 HEADER = struct.Struct("<IHHQ")
 METADATA, PACKETS, MOVE, REMOVE, BEACON, SEAL, END = range(1, 8)
-HELLO, ACCEPT, REFUSE, ACKNOWLEDGE, SYNC, KEEP_ALIVE = range(0x100, 0x106)
+HELLO, ACCEPT, REFUSE, ACKNOWLEDGE, SYNC, KEEP_ALIVE, SKIP = range(0x100, 0x107)
 
 
 def message(kind, data=b"", detail=0, value=0):

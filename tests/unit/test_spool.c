@@ -15,6 +15,8 @@ enum {
 	LARGEST = 3000,
 };
 
+#define METADATA_SIZE(text) (CHANGE_HEADER_SIZE + strlen("a/b") + (text))
+
 static char path[64];
 static int folder;
 static struct spool *spool;
@@ -162,9 +164,46 @@ static void the_bound_refuses_only_packets_and_only_until_an_acknowledgement(voi
 	check_contents();
 
 	spool_trim(spool, model.size);
-	assert_int_equal(size_on_disk(), 0);
+	assert_int_equal(size_on_disk(), METADATA_SIZE(LARGEST));
 	assert_true(append(CHANGE_PACKETS, 2 * BOUND, false));
 	assert_false(append(CHANGE_PACKETS, 1, false));
+}
+
+static bool collect(void *buffer, const void *data, size_t size, struct error *unused)
+{
+	(void)unused;
+	buffer_append(buffer, data, size);
+	return true;
+}
+
+static void trim_all(void)
+{
+	assert_true(append(CHANGE_PACKETS, BOUND / 2, false));
+	spool_commit(spool);
+	spool_trim(spool, model.size);
+}
+
+static void the_latest_metadata_outlasts_its_segment_until_the_trace_ends(void **state)
+{
+	AUTO_BUFFER struct buffer sent = { 0 };
+
+	(void)state;
+	assert_true(append(CHANGE_METADATA, 10, false));
+	trim_all();
+	assert_true(append(CHANGE_METADATA, 20, false));
+
+	const size_t latest = model.size;
+	assert_true(append(CHANGE_METADATA, 30, false));
+	trim_all();
+	assert_int_equal(size_on_disk(), METADATA_SIZE(30));
+	reopen();
+	assert_true(preamble_send(spool_preamble(spool), collect, &sent, &error));
+	assert_int_equal(sent.size, METADATA_SIZE(30));
+	assert_memory_equal(sent.data, model.data + latest, sent.size);
+
+	assert_true(append(CHANGE_SEAL, 0, false));
+	trim_all();
+	assert_int_equal(size_on_disk(), 0);
 }
 
 static void a_failed_write_leaves_no_part_of_its_change(void **state)
@@ -211,6 +250,7 @@ int main(void)
 		TEST(a_cut_at_any_byte_leaves_the_whole_changes_before_it),
 		TEST(nothing_after_a_hole_is_kept),
 		TEST(the_bound_refuses_only_packets_and_only_until_an_acknowledgement),
+		TEST(the_latest_metadata_outlasts_its_segment_until_the_trace_ends),
 		TEST(a_failed_write_leaves_no_part_of_its_change),
 		TEST(the_end_is_last_and_is_found_again),
 	};

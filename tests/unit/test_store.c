@@ -299,8 +299,8 @@ static void test_ended_sessions_are_remembered_up_to_a_bound(void **state)
 	store_leave(store_join(store, &identity, 0, NULL, NULL, &position, &error));
 	assert_int_equal(position, CHANGE_HEADER_SIZE);
 	identity = identity_of(1, "");
-	assert_null(store_join(store, &identity, 1, NULL, NULL, &position, &error));
-	assert_string_equal(error.code, "gap");
+	store_leave(store_join(store, &identity, 1, NULL, NULL, &position, &error));
+	assert_int_equal(position, 0);
 	store_close(store);
 }
 

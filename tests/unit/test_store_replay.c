@@ -151,8 +151,10 @@ static void serve(uint64_t *acknowledged)
 		      : NULL;
 	bool sound = session;
 
-	if (session)
+	if (session) {
+		assert_true(position >= *acknowledged);
 		*acknowledged = position;
+	}
 	for (const struct step *step = script.steps; sound && step <= script.steps + CHANGES;
 	     step++)
 		sound = step->position < position ||

@@ -136,22 +136,37 @@ void network_wait(struct request *request, const struct outlet *only)
 		UNLOCKED(request->daemon, wait_unlocked(first, only));
 }
 
-void network_warn(struct request *request, const struct outlet *only)
+static void warn_of_outlet(struct request *request, struct outlet *outlet)
 {
+	const char *session = request->session->name;
 	struct sender_status status;
 
+	if (outlet_flush(outlet, 0, &status) || outlet->settled)
+		status.unsent = 0;
+	if (!outlet->sender && status.cause.code)
+		warn_user(request->warnings, "Session %s cannot send to %s: %s.", session,
+			  url_of(outlet), status.cause.message);
+	if (status.forgotten)
+		warn_user(request->warnings,
+			  "The relay at %s no longer had the first %" PRIu64
+			  " bytes of session %s: it is another relay, or its output was replaced. "
+			  "The rest is in a new folder there, without the events in those bytes.",
+			  url_of(outlet), status.forgotten, session);
+	if (!status.unsent)
+		return;
+	/* The warning says it too, so the reply is of use without this. */
+	json_object_set_new(request->reply, "unsent", json_integer((json_int_t)status.unsent));
+	warn_user(request->warnings,
+		  "%" PRIu64 " bytes of session %s are still unsent to %s: %s. "
+		  "They wait in the spool %s, and the daemon keeps trying.",
+		  status.unsent, session, url_of(outlet), cause_of(&status), outlet->spool);
+}
+
+void network_warn(struct request *request, const struct outlet *only)
+{
 	LIST_FOR_EACH(outlet, recorder_outlets(request->session->recorder))
-		if ((!only || outlet == only) && !outlet_flush(outlet, 0, &status) &&
-		    status.unsent && !outlet->settled) {
-			/* The warning says it too, so the reply is of use without this. */
-			json_object_set_new(request->reply, "unsent",
-					    json_integer((json_int_t)status.unsent));
-			warn_user(request->warnings,
-				  "%" PRIu64 " bytes of session %s are still unsent to %s: %s. "
-				  "They wait in the spool %s, and the daemon keeps trying.",
-				  status.unsent, request->session->name, url_of(outlet),
-				  cause_of(&status), outlet->spool);
-		}
+		if (!only || outlet == only)
+			warn_of_outlet(request, outlet);
 }
 
 void network_end(struct daemon *daemon, struct session *session)

@@ -47,14 +47,16 @@ uint64_t live_new_id(struct live *live)
 	return __atomic_add_fetch(&live->last_id, 1, __ATOMIC_RELAXED);
 }
 
-static struct live_session *rejoin(struct live *live, const struct session_identity *identity)
+static struct live_session *rejoin(struct live *live, const struct session_identity *identity,
+				   const char *folder)
 {
 	struct live_session *session;
 
 	pthread_mutex_lock(&live->lock);
 	TAILQ_FOREACH(session, &live->sessions, in_live)
 		if (!CRYPTO_memcmp(session->identity.secret, identity->secret,
-				   sizeof(identity->secret))) {
+				   sizeof(identity->secret)) &&
+		    !strcmp(session->folder, folder)) {
 			session->references++;
 			session->senders++;
 			session->superseded = false;
@@ -67,7 +69,7 @@ static struct live_session *rejoin(struct live *live, const struct session_ident
 struct live_session *live_join(struct live *live, const struct session_identity *identity,
 			       const char *folder)
 {
-	struct live_session *session = rejoin(live, identity), *other;
+	struct live_session *session = rejoin(live, identity, folder), *other;
 
 	if (session)
 		return session;

@@ -218,11 +218,16 @@ static bool serve_message(struct receiver *receiver, struct error *error)
 		return false;
 
 	const struct wire_header header = wire_decode_header(inbox_data(&receiver->inbox));
-	if (header.kind != WIRE_SYNC && header.kind != WIRE_KEEP_ALIVE)
+	if (header.kind != WIRE_SYNC && header.kind != WIRE_KEEP_ALIVE && header.kind != WIRE_SKIP)
 		return serve_change(receiver, error);
 	if (header.size)
 		return fail(error, "protocol", "a request has data, and should have none");
 	inbox_take(&receiver->inbox, WIRE_HEADER_SIZE);
+	if (header.kind == WIRE_SKIP) {
+		if (!store_skip(receiver->session, header.value, error))
+			return false;
+		receiver->dirty = true;
+	}
 	return header.kind == WIRE_KEEP_ALIVE || acknowledge(receiver, error);
 }
 

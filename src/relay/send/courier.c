@@ -185,6 +185,14 @@ static bool resume(struct sender *sender, struct delivery *delivery, struct erro
 
 	if (!uplink_greet(&delivery->uplink, &hello, &delivery->sent, error))
 		return false;
+
+	const bool anew = !delivery->sent && hello.oldest;
+	if (anew) {
+		if (!uplink_begin_anew(&delivery->uplink, spool_preamble(sender->spool),
+				       hello.oldest, error))
+			return false;
+		delivery->sent = hello.oldest;
+	}
 	delivery->target = delivery->sent;
 
 	const struct spool_positions positions = spool_positions(sender->spool);
@@ -202,6 +210,8 @@ static bool resume(struct sender *sender, struct delivery *delivery, struct erro
 	pthread_mutex_lock(&sender->mutex);
 	sender->connected = true;
 	sender->resumed_at = delivery->sent;
+	if (anew)
+		sender->forgotten = hello.oldest;
 	/* A relay that has lost its files gets them again, if the spool still has them all. */
 	sender->acknowledged = SMALLER(sender->acknowledged, delivery->sent);
 	pthread_cond_broadcast(&sender->changed);

@@ -28,7 +28,7 @@ struct sender {
 	bool connected;
 	struct error cause;
 	unsigned failures;
-	uint64_t resumed_at, acknowledged;
+	uint64_t resumed_at, acknowledged, forgotten;
 
 	uint64_t flush_to;
 	unsigned waiters;

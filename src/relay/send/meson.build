@@ -1,1 +1,8 @@
-relay_client_sources += files('courier.c', 'sender.c', 'settings.c', 'spool.c', 'uplink.c')
+relay_client_sources += files(
+  'courier.c',
+  'preamble.c',
+  'sender.c',
+  'settings.c',
+  'spool.c',
+  'uplink.c',
+)

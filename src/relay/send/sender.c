@@ -131,6 +131,7 @@ static void describe(struct sender *sender, struct sender_status *status)
 	const struct spool_positions positions = spool_positions(sender->spool);
 
 	status->connected = sender->connected;
+	status->forgotten = sender->forgotten;
 	status->unsent = positions.committed - sender->acknowledged;
 	if (sender->ending && !positions.ended)
 		status->unsent += CHANGE_HEADER_SIZE;

@@ -20,6 +20,8 @@ struct sender_options {
 struct sender_status {
 	bool connected;
 	uint64_t unsent; /* Committed bytes that the relay has not acknowledged. */
+	/* Acknowledged bytes that the relay no longer had, when it last began the session anew. */
+	uint64_t forgotten;
 	/*
 	 * Why it is not connected; the code is null if it is. It is "unreachable" if nothing
 	 * answers or the link broke, and "refused" if the relay or TLS said no or the peer speaks

@@ -40,6 +40,7 @@ struct spool {
 	/* The reader's. */
 	int read_file;
 	uint64_t read_start;
+	struct preamble preamble;
 
 	pthread_mutex_t mutex; /* Guards the rest, and is never held over a system call. */
 	struct segment *first;
@@ -166,6 +167,7 @@ static bool recover(struct spool *spool)
 			return false;
 	}
 	spool->acknowledged = spool->first->start;
+	preamble_load(&spool->preamble, spool->first->start);
 	return cut_torn_change(spool, (uint64_t)status.st_size);
 }
 
@@ -183,6 +185,7 @@ struct spool *spool_open(int folder, const char *path, uint64_t bound, bool fres
 				 .path = strdup(path),
 				 .file = -1,
 				 .read_file = -1,
+				 .preamble.folder = folder,
 				 .mutex = PTHREAD_MUTEX_INITIALIZER };
 	if (strlen(path) + 1 + NAME_LENGTH >= sizeof(spool->file_path))
 		errno = ENAMETOOLONG;
@@ -201,6 +204,7 @@ void spool_close(struct spool *spool)
 		free(TAKE(spool->first, spool->first->next));
 	cleanup_close(&spool->file);
 	cleanup_close(&spool->read_file);
+	preamble_free(&spool->preamble);
 	free(spool->path);
 	free(spool);
 }
@@ -363,6 +367,8 @@ void spool_trim(struct spool *spool, uint64_t acknowledged)
 		spool->acknowledged = LARGER(spool->acknowledged, acknowledged);
 		if (spool->first->next && spool->first->next->start <= acknowledged)
 			done = TAKE(spool->first, spool->first->next);
+
+		const uint64_t oldest = spool->first->start;
 		pthread_mutex_unlock(&spool->mutex);
 		if (!done)
 			return;
@@ -370,6 +376,16 @@ void spool_trim(struct spool *spool, uint64_t acknowledged)
 		/* An open file would keep its blocks. */
 		if (spool->read_file >= 0 && spool->read_start == done->start)
 			close(TAKE(spool->read_file, -1));
-		unlinkat(spool->folder, segment_name(done->start).text, 0);
+
+		const struct name name = segment_name(done->start);
+		AUTO_CLOSE int file = os_open_regular(spool->folder, name.text, O_RDONLY);
+		preamble_absorb(&spool->preamble, file, done->start, oldest);
+		unlinkat(spool->folder, name.text, 0);
+		preamble_prune(&spool->preamble);
 	}
+}
+
+const struct preamble *spool_preamble(const struct spool *spool)
+{
+	return &spool->preamble;
 }

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "relay/change.h"
+#include "relay/send/preamble.h"
 
 struct spool;
 
@@ -39,3 +39,6 @@ ssize_t spool_read(struct spool *spool, uint64_t position, void *data, size_t si
 
 /* Removes the files that lie wholly before a position. */
 void spool_trim(struct spool *spool, uint64_t acknowledged);
+
+/* For the reader: what must go before the oldest position, to a relay that has nothing. */
+const struct preamble *spool_preamble(const struct spool *spool);

@@ -60,8 +60,9 @@ static bool read_magic(struct uplink *uplink, struct error *error)
 		if (done || (count && strcmp(error->code, "disconnected") != 0))
 			return fail(error, "unreachable", "the relay at %s does not answer",
 				    uplink->url);
-		return fail(error, "refused",
-			    "what listens at %s hung up without an answer: it may be full, or be "
+		return fail(error, "unreachable",
+			    "what listens at %s hung up without an answer: it may be full or "
+			    "ending, be a proxy whose relay is down, or be "
 			    "LTTng's relay, which furrow cannot send to",
 			    uplink->url);
 	}
@@ -184,17 +185,30 @@ bool uplink_send(struct uplink *uplink, const void *data, size_t size, struct er
 	return false;
 }
 
-static bool send_request(struct uplink *uplink, enum wire_kind kind, struct error *error)
+static bool send_request(struct uplink *uplink, enum wire_kind kind, uint64_t value,
+			 struct error *error)
 {
 	uint8_t message[WIRE_HEADER_SIZE];
 
-	wire_encode_header(&(struct wire_header){ .kind = kind }, message);
+	wire_encode_header(&(struct wire_header){ .kind = kind, .value = value }, message);
 	return uplink_send(uplink, message, sizeof(message), error);
 }
 
 bool uplink_request_sync(struct uplink *uplink, struct error *error)
 {
-	return send_request(uplink, WIRE_SYNC, error);
+	return send_request(uplink, WIRE_SYNC, 0, error);
+}
+
+static bool send_part(void *uplink, const void *data, size_t size, struct error *error)
+{
+	return uplink_send(uplink, data, size, error);
+}
+
+bool uplink_begin_anew(struct uplink *uplink, const struct preamble *preamble, uint64_t position,
+		       struct error *error)
+{
+	return preamble_send(preamble, send_part, uplink, error) &&
+	       send_request(uplink, WIRE_SKIP, position, error);
 }
 
 bool uplink_idle(struct uplink *uplink, int wake, struct error *error)
@@ -204,7 +218,7 @@ bool uplink_idle(struct uplink *uplink, int wake, struct error *error)
 	const int64_t left = uplink->spoke_at + uplink->keep_alive_ms - wire_now_ms();
 
 	if (left <= 0)
-		return send_request(uplink, WIRE_KEEP_ALIVE, error);
+		return send_request(uplink, WIRE_KEEP_ALIVE, 0, error);
 	if (!link_has_input(uplink->link))
 		poll(watched, COUNT_OF(watched), (int)left);
 	return true;

@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "relay/net/link.h"
+#include "relay/send/preamble.h"
 #include "relay/wire.h"
 
 /* Zeroed memory with the first two set is ready for uplink_greet(). */
@@ -26,6 +27,10 @@ struct uplink {
 /* `position` is where the relay wants to go on. */
 bool uplink_greet(struct uplink *uplink, const struct wire_hello *hello, uint64_t *position,
 		  struct error *error);
+
+/* After the greeting, if the relay has lost the session: has it begin anew at `position`. */
+bool uplink_begin_anew(struct uplink *uplink, const struct preamble *preamble, uint64_t position,
+		       struct error *error);
 
 /* Up to WIRE_MAX_BLOCK bytes of changes, cut anywhere. */
 bool uplink_send(struct uplink *uplink, const void *data, size_t size, struct error *error);

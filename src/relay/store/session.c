@@ -14,6 +14,10 @@
 /* The most that goes unsynced, and so the most that is ever replayed. */
 #define WINDOW (256 * MIB)
 
+/* A stand-in costs a write for every 4 MiB, and after a skip its size is only the sender's word. */
+#define LARGEST_STAND_IN (256 * GIB)
+#define LARGEST_SKIP (UINT64_C(1) << 60)
+
 /* Not "metadata", or readers would take the copies for traces. */
 #define SPARE_NAME "metadata.spare"
 
@@ -178,6 +182,11 @@ static bool apply_metadata(struct stored_session *session, const struct change *
 static int replace_lost_stream(struct stored_session *session, int folder, const char *name,
 			       const struct change *change, struct error *error)
 {
+	if (change->value > LARGEST_STAND_IN) {
+		fail(error, "limit", "%s/%s is gone, and was too large to go on without",
+		     session->folder, change->path);
+		return -1;
+	}
 	if (!checkpoint(session, error))
 		return -1;
 
@@ -187,10 +196,12 @@ static int replace_lost_stream(struct stored_session *session, int folder, const
 		fail_errno(error, "cannot write %s/%s", session->folder, change->path);
 		return -1;
 	}
-	store_warn(session->options,
-		   "%s/%s was removed while it was being written; it goes on without its first "
-		   "%" PRIu64 " bytes",
-		   session->folder, change->path, change->value);
+	if (!session->skipped)
+		store_warn(session->options,
+			   "%s/%s was removed while it was being written; it goes on without its "
+			   "first "
+			   "%" PRIu64 " bytes",
+			   session->folder, change->path, change->value);
 	return TAKE(fd, -1);
 }
 
@@ -385,6 +396,7 @@ static bool apply_end(struct stored_session *session, const struct change *chang
 	(void)change, (void)error;
 	snprintf(spares, sizeof(spares), "%s" SPARES_SUFFIX, session->key);
 	os_remove_tree(session->state, spares);
+	store_drop_if_empty(session);
 	session->ended = true;
 	return true;
 }
@@ -428,6 +440,20 @@ bool store_apply(struct stored_session *session, const struct change *change, st
 	if (change->kind != CHANGE_MOVE)
 		tell_viewers(session, change);
 	return !alone || checkpoint(session, error);
+}
+
+bool store_skip(struct stored_session *session, uint64_t position, struct error *error)
+{
+	if (position != TAKE(session->skip_to, 0) || !position || position < session->position ||
+	    position > LARGEST_SKIP || session->ended)
+		return fail(error, "protocol", "the sender may not skip to %" PRIu64, position);
+	store_warn(session->options,
+		   "%s goes on without its first %" PRIu64
+		   " bytes: they went to another relay, or to an output that has been replaced",
+		   session->folder, position);
+	session->position = position;
+	session->skipped = true;
+	return checkpoint(session, error);
 }
 
 bool store_sync(struct stored_session *session, uint64_t *position, struct error *error)

@@ -26,6 +26,8 @@ struct stored_session {
 	int record;
 	struct progress recorded;
 	uint64_t joined_at;
+	uint64_t skip_to; /* If the session has begun anew, and its sender has yet to skip. */
+	bool skipped;
 	uint64_t position;   /* After the last change that was applied. */
 	uint64_t replay_end; /* Changes that start before it may have been applied already. */
 	bool ended;
@@ -39,6 +41,9 @@ bool session_open(struct stored_session *session, const struct session_identity 
 
 /* Syncs if it can. `recorded` then says where the next connection goes on. */
 void session_close(struct stored_session *session);
+
+/* For a session that ends: removes its folder if that holds nothing, and parents left empty. */
+void store_drop_if_empty(struct stored_session *session);
 
 void store_warn(const struct store_options *options, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

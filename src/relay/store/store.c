@@ -1,7 +1,6 @@
 #include "relay/store/store.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -122,11 +121,24 @@ static struct known_session *find(const struct store *store, const char *key)
 	return NULL;
 }
 
+static void forget(struct store *store, struct known_session *known)
+{
+	struct known_session **link = &store->sessions;
+	char spares[RECORD_KEY_SIZE + sizeof(SPARES_SUFFIX)];
+
+	while (*link != known)
+		link = &(*link)->next;
+	*link = known->next;
+	snprintf(spares, sizeof(spares), "%s" SPARES_SUFFIX, known->key);
+	os_remove_tree(store->state, spares);
+	unlinkat(store->state, known->key, 0);
+	free(known);
+}
+
 /* Whether there are fewer than `limit` such, once the oldest is forgotten if it is old enough. */
 static bool make_room(struct store *store, bool ended, size_t limit, time_t least_age)
 {
 	struct known_session **oldest = NULL;
-	char spares[RECORD_KEY_SIZE + sizeof(SPARES_SUFFIX)];
 	size_t count = 0;
 
 	for (struct known_session **link = &store->sessions; *link; link = &(*link)->next) {
@@ -140,12 +152,7 @@ static bool make_room(struct store *store, bool ended, size_t limit, time_t leas
 		return true;
 	if (!oldest || (least_age && time(NULL) - (*oldest)->seen < least_age))
 		return false;
-
-	AUTO_FREE struct known_session *known = *oldest;
-	*oldest = known->next;
-	snprintf(spares, sizeof(spares), "%s" SPARES_SUFFIX, known->key);
-	os_remove_tree(store->state, spares);
-	unlinkat(store->state, known->key, 0);
+	forget(store, *oldest);
 	return true;
 }
 
@@ -273,16 +280,11 @@ static struct known_session *claim(struct store *store, const struct session_ide
 		pthread_cond_wait(&store->released, &store->lock);
 	}
 
-	const uint64_t position = known ? known->progress.position : 0;
-	if (oldest > position) {
-		fail(error, "gap",
-		     "the relay has %" PRIu64 " bytes of this session, but %" PRIu64
-		     " were acknowledged: it is another relay, or its output has been replaced",
-		     position, oldest);
-		return NULL;
-	}
 	if (!keep_folders(store, error))
 		return NULL;
+	/* What it has stays as it is: the files lack packets that the sender cannot repeat. */
+	if (known && known->progress.position && known->progress.position < oldest)
+		forget(store, TAKE(known, NULL));
 	return known ? known : admit(store, identity, key, error);
 }
 
@@ -322,7 +324,47 @@ struct stored_session *store_join(struct store *store, const struct session_iden
 		return NULL;
 	}
 	*position = session->position;
+	session->skip_to = session->position ? 0 : oldest;
 	return TAKE(session, NULL);
+}
+
+static bool find_content(void *found, const char *name)
+{
+	*(bool *)found = strcmp(name, SESSION_MARK) != 0;
+	return !*(bool *)found;
+}
+
+static bool is_needed_by_another(const struct stored_session *session, const char *path)
+{
+	LIST_FOR_EACH(known, session->store->sessions)
+		if (!known->progress.ended && strcmp(known->key, session->key) != 0 &&
+		    tree_is_within(known->folder, path))
+			return true;
+	return false;
+}
+
+void store_drop_if_empty(struct stored_session *session)
+{
+	struct store *store = session->store;
+	AUTO_CLOSE int folder = tree_open(store->output, session->folder, false);
+	char path[TREE_FOLDER_SIZE];
+	bool used = false;
+
+	if (folder < 0 || !os_list_directory(folder, find_content, &used) || used)
+		return;
+	unlinkat(folder, SESSION_MARK, 0);
+	memcpy(path, session->folder, sizeof(path));
+	/* The lock keeps a new session from choosing a parent that is about to go. */
+	pthread_mutex_lock(&store->lock);
+	while (!is_needed_by_another(session, path)) {
+		const char *name;
+		AUTO_CLOSE int parent = tree_open_parent(store->output, path, false, &name);
+
+		if (parent < 0 || unlinkat(parent, name, AT_REMOVEDIR) || name == path)
+			break;
+		path[name - path - 1] = '\0';
+	}
+	pthread_mutex_unlock(&store->lock);
 }
 
 void store_leave(struct stored_session *session)

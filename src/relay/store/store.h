@@ -24,9 +24,9 @@ void store_close(struct store *store);
 
 /*
  * Opens the session that has this secret, or makes it. `position` is where its sender must go on.
- * `oldest` is the first position that the sender still has: if the store has less, it refuses, with
- * the code "gap". If another connection holds the session, that one's `evict` is called, from this
- * thread, and this waits for its store_leave().
+ * `oldest` is the first position that the sender still has: if the store has less, the session
+ * begins anew at 0, in a folder of its own. If another connection holds the session, that one's
+ * `evict` is called, from this thread, and this waits for its store_leave().
  */
 struct stored_session *store_join(struct store *store, const struct session_identity *identity,
 				  uint64_t oldest, void (*evict)(void *context), void *context,
@@ -34,6 +34,9 @@ struct stored_session *store_join(struct store *store, const struct session_iden
 
 /* Checks the next change, which a peer made, and applies it. After a failure, only leave. */
 bool store_apply(struct stored_session *session, const struct change *change, struct error *error);
+
+/* Once, for a session that has begun anew and has its metadata: goes on at its `oldest`. */
+bool store_skip(struct stored_session *session, uint64_t position, struct error *error);
 
 /* Makes all that was applied durable. `position` may then be acknowledged. */
 bool store_sync(struct stored_session *session, uint64_t *position, struct error *error);
