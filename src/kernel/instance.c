@@ -91,12 +91,14 @@ int kernel_instance_lock(int parent, const char *name)
 bool kernel_instance_remove(int parent, const char *name, int directory)
 {
 	kernel_file_write(directory, "tracing_on", O_TRUNC, "0");
+	/* With events enabled, removal waits for every CPU five times as long, and holds up
+	 * tracefs. */
+	kernel_file_write(directory, "set_event", O_TRUNC, "");
 	for (unsigned tries = 0; tries < REMOVAL_TRIES; tries++) {
 		if (!unlinkat(parent, name, AT_REMOVEDIR) || errno == ENOENT)
 			return true;
 		poll(NULL, 0, REMOVAL_PAUSE_MS);
 	}
-	kernel_file_write(directory, "set_event", O_TRUNC, "");
 	kernel_file_write(directory, "set_event_pid", O_TRUNC, "");
 	kernel_file_write(directory, "trace_clock", O_TRUNC, "local");
 	kernel_file_write(directory, "buffer_size_kb", O_TRUNC, "1");
