@@ -17,7 +17,7 @@
 #include "kernel/translator.h"
 #include "rules/glob.h"
 
-struct entry {
+struct kernel_entry {
 	struct kernel_event event;
 	char *name;
 	/*
@@ -27,21 +27,21 @@ struct entry {
 	bool shy;
 };
 
-/* The tracepoints or the system calls, in the order of their names. */
-struct inventory {
-	struct buffer text;
-	struct entry *entries;
-	size_t count;
-};
-
 #define AUTO_INVENTORY __attribute__((cleanup(inventory_free)))
 
-static void inventory_free(struct inventory *inventory)
+static void inventory_free(struct kernel_inventory *inventory)
 {
 	for (size_t i = 0; i < inventory->count; i++)
 		free(inventory->entries[i].name);
 	free(inventory->entries);
 	buffer_free(&inventory->text);
+	*inventory = (struct kernel_inventory){ 0 };
+}
+
+void kernel_inventories_free(struct kernel_inventories *inventories)
+{
+	inventory_free(&inventories->tracepoints);
+	inventory_free(&inventories->calls);
 }
 
 /* Sets errno. After success, text->data is not null. */
@@ -95,10 +95,11 @@ static bool is_shy(const struct kernel_event *event, const struct buffer *dynami
 
 static int compare_entries(const void *a, const void *b)
 {
-	return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+	return strcmp(((const struct kernel_entry *)a)->name,
+		      ((const struct kernel_entry *)b)->name);
 }
 
-static bool inventory_read(struct inventory *inventory, enum kernel_rule_type type,
+static bool inventory_read(struct kernel_inventory *inventory, enum kernel_rule_type type,
 			   struct error *error)
 {
 	AUTO_BUFFER struct buffer dynamic = { 0 };
@@ -116,7 +117,7 @@ static bool inventory_read(struct inventory *inventory, enum kernel_rule_type ty
 	if (!inventory->entries)
 		return fail_memory(error);
 	for (char *rest = inventory->text.data, *line; (line = strsep(&rest, "\n"));) {
-		struct entry entry = { .event.system = strsep(&line, ":") };
+		struct kernel_entry entry = { .event.system = strsep(&line, ":") };
 		char name[KERNEL_NAME_SIZE];
 
 		entry.event.ftrace_name = line;
@@ -137,7 +138,7 @@ static bool inventory_read(struct inventory *inventory, enum kernel_rule_type ty
 	return true;
 }
 
-static const char *listed_name(const struct entry *entry)
+static const char *listed_name(const struct kernel_entry *entry)
 {
 	return entry->event.call ? entry->event.call : entry->name;
 }
@@ -147,7 +148,7 @@ static bool matches(const char *pattern, const char *name)
 	return name && glob_matches(pattern, name, strlen(name));
 }
 
-static bool selects(const char *pattern, const struct entry *entry, bool by_alias)
+static bool selects(const char *pattern, const struct kernel_entry *entry, bool by_alias)
 {
 	const struct kernel_event *event = &entry->event;
 	const char *bare = after(pattern, "sys_");
@@ -168,7 +169,8 @@ static bool selects(const char *pattern, const struct entry *entry, bool by_alia
 	return matches(pattern, qualified);
 }
 
-static bool selects_any(const char *pattern, const struct inventory *inventory, bool by_alias)
+static bool selects_any(const char *pattern, const struct kernel_inventory *inventory,
+			bool by_alias)
 {
 	for (size_t i = 0; i < inventory->count; i++)
 		if (selects(pattern, &inventory->entries[i], by_alias))
@@ -176,19 +178,22 @@ static bool selects_any(const char *pattern, const struct inventory *inventory, 
 	return false;
 }
 
-bool kernel_events_match(const struct kernel_rule *rule, kernel_event_visitor *visit, void *context,
-			 struct error *error)
+bool kernel_events_match(struct kernel_inventories *inventories, const struct kernel_rule *rule,
+			 kernel_event_visitor *visit, void *context, struct error *error)
 {
-	AUTO_INVENTORY struct inventory inventory = { 0 };
+	struct kernel_inventory *inventory =
+		rule->type == KERNEL_SYSCALL ? &inventories->calls : &inventories->tracepoints;
 	const unsigned sites = rule->syscall_sites ?: SYSCALL_ENTRY | SYSCALL_EXIT;
 	bool by_alias;
 
-	if (!inventory_read(&inventory, rule->type, error))
+	if (!inventory->entries && !inventory_read(inventory, rule->type, error)) {
+		inventory_free(inventory);
 		return false;
+	}
 	/* A pattern that LTTng understands selects no more than it does there. */
-	by_alias = !selects_any(rule->pattern, &inventory, false);
-	for (size_t i = 0; i < inventory.count; i++) {
-		const struct entry *entry = &inventory.entries[i];
+	by_alias = !selects_any(rule->pattern, inventory, false);
+	for (size_t i = 0; i < inventory->count; i++) {
+		const struct kernel_entry *entry = &inventory->entries[i];
 
 		if ((!entry->event.call || entry->event.site & sites) &&
 		    selects(rule->pattern, entry, by_alias) && !visit(context, &entry->event))
@@ -199,7 +204,7 @@ bool kernel_events_match(const struct kernel_rule *rule, kernel_event_visitor *v
 
 bool kernel_events_check(const struct kernel_rule *rule, struct error *error)
 {
-	AUTO_INVENTORY struct inventory inventory = { 0 };
+	AUTO_INVENTORY struct kernel_inventory inventory = { 0 };
 	const bool calls = rule->type == KERNEL_SYSCALL;
 	const char *kind = calls ? "system call" : "tracepoint";
 	const char *call =
@@ -233,7 +238,7 @@ bool kernel_events_check(const struct kernel_rule *rule, struct error *error)
 bool kernel_list(enum kernel_rule_type type, bool (*visit)(void *context, const char *name),
 		 void *context, struct error *error)
 {
-	AUTO_INVENTORY struct inventory inventory = { 0 };
+	AUTO_INVENTORY struct kernel_inventory inventory = { 0 };
 
 	if (!inventory_read(&inventory, type, error))
 		return false;

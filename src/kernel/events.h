@@ -6,6 +6,7 @@
 
 #include <furrow/abi.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "kernel/wish.h"
 
@@ -21,9 +22,25 @@ struct kernel_event {
 /* The event's strings last for the visit. To fail, set the caller's error and return false. */
 typedef bool kernel_event_visitor(void *context, const struct kernel_event *event);
 
+/* The tracepoints or the system calls, in the order of their names. */
+struct kernel_inventory {
+	struct buffer text;
+	struct kernel_entry *entries;
+	size_t count;
+};
+
+/* Both, each read when a rule first needs it, since that takes milliseconds. Begin with zeros. */
+struct kernel_inventories {
+	struct kernel_inventory tracepoints, calls;
+};
+
+#define AUTO_KERNEL_INVENTORIES __attribute__((cleanup(kernel_inventories_free)))
+
+void kernel_inventories_free(struct kernel_inventories *inventories);
+
 /* Visits, once each, what a rule for tracepoints or system calls selects. Parses no formats. */
-bool kernel_events_match(const struct kernel_rule *rule, kernel_event_visitor *visit, void *context,
-			 struct error *error);
+bool kernel_events_match(struct kernel_inventories *inventories, const struct kernel_rule *rule,
+			 kernel_event_visitor *visit, void *context, struct error *error);
 
 /* For the same two types: refuses a rule that selects nothing, not even from the state dump. */
 bool kernel_events_check(const struct kernel_rule *rule, struct error *error);

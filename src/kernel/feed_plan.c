@@ -11,6 +11,7 @@ struct planner {
 	struct feed_plan *plan;
 	const struct feed_plan *earlier;
 	struct kernel_probes *probes;
+	struct kernel_inventories *inventories;
 	const struct kernel_rule *rule;
 	struct error *error;
 };
@@ -239,7 +240,7 @@ static bool add_rule(struct planner *planner)
 		    !add_rule_to_route(planner, &planner->plan->dump[kind]))
 			return false;
 	}
-	return kernel_events_match(rule, add_event, planner, planner->error);
+	return kernel_events_match(planner->inventories, rule, add_event, planner, planner->error);
 }
 
 static bool copy_trackers(struct feed_plan *plan, const struct kernel_wish *wish,
@@ -313,9 +314,11 @@ struct feed_plan *feed_plan_make(const struct kernel_wish *wish, const struct fe
 				 struct kernel_probes *probes, struct error *error)
 {
 	const bool alike = earlier && earlier->wish.syscall_buffers == wish->syscall_buffers;
+	AUTO_KERNEL_INVENTORIES struct kernel_inventories inventories = { 0 };
 	struct planner planner = { .plan = calloc(1, sizeof(*planner.plan)),
 				   .earlier = alike ? earlier : NULL,
 				   .probes = probes,
+				   .inventories = &inventories,
 				   .error = error };
 
 	if (!planner.plan) {

@@ -71,13 +71,14 @@ static bool judge_event(void *search, const struct kernel_event *event)
 void kernel_find_misfits(const struct kernel_rule *rule, kernel_misfit_visitor *visit,
 			 void *context)
 {
+	AUTO_KERNEL_INVENTORIES struct kernel_inventories inventories = { 0 };
 	struct misfit_search search = { .rule = rule, .visit = visit, .context = context };
 	struct error error;
 
 	if (!rule->filter || rule->location)
 		return;
 
-	bool going = kernel_events_match(rule, judge_event, &search, &error);
+	bool going = kernel_events_match(&inventories, rule, judge_event, &search, &error);
 	if (going && search.call.data && search.reason.data)
 		visit(context, search.call.data, search.reason.data);
 	for (int i = 0; going && rule->type == KERNEL_TRACEPOINT && i < KERNEL_DUMP_KINDS; i++) {

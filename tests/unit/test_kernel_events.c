@@ -265,11 +265,12 @@ static void every_format_of_this_kernel_makes_a_class(void **state)
 		skip();
 	}
 	for (enum kernel_rule_type type = KERNEL_TRACEPOINT; type <= KERNEL_SYSCALL; type++) {
+		AUTO_KERNEL_INVENTORIES struct kernel_inventories inventories = { 0 };
 		size_t count = 0;
 
-		assert_true(
-			kernel_events_match(&(struct kernel_rule){ .type = type, .pattern = "*" },
-					    count_if_valid, &count, &error));
+		assert_true(kernel_events_match(
+			&inventories, &(struct kernel_rule){ .type = type, .pattern = "*" },
+			count_if_valid, &count, &error));
 		assert_true(count > 100);
 	}
 }
