@@ -119,6 +119,24 @@ def test_a_session_changes_only_its_own_instance_and_takes_it_away(tracer, flood
         neighbour.rmdir()
 
 
+def test_only_an_active_session_slows_system_calls(tracer, flood, tracefs):
+    def hooked():
+        [instance] = instances_of(tracer, tracefs)
+        return "syscalls:" in (instance / "set_event").read_text()
+
+    process = follow(tracer, flood)
+    made = make_calls(process, 3)
+    assert hooked()
+    tracer.furrow("stop")
+    assert not hooked()
+    tracer.furrow("enable-event", "--kernel", "--syscall", "getpgid")
+    assert not hooked()
+    make_calls(process, 100)
+    tracer.furrow("start")
+    made += make_calls(process, 5)
+    assert len(tracer.finish().events) == made
+
+
 def test_the_next_daemon_adopts_an_instance_and_removes_one_without_a_session(
         tracer, flood, tracefs):
     process = follow(tracer, flood)

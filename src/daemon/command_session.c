@@ -244,6 +244,8 @@ bool command_stop(struct request *request, struct error *error)
 		recorder_stop(session->recorder);
 		request_store(request);
 		withdraw(request);
+		if (channel_seek(session->selection.channels, true))
+			request_remind_kernel(request);
 	} else if (!request_answer(request, "already", json_true(), error)) {
 		return false;
 	}

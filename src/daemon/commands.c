@@ -86,16 +86,6 @@ static bool take_session(struct request *request, struct error *error)
 	return request_answer(request, "session", json_string(name), error);
 }
 
-static void take_back_from_kernel(struct request *request)
-{
-	struct error error;
-	bool told;
-
-	UNLOCKED(request->daemon, told = kernel_wishes_send(request->session, &error));
-	if (!told)
-		daemon_log("session %s: %s", request->session->name, error.message);
-}
-
 static bool run_locked(const struct command *command, struct request *request, struct error *error)
 {
 	struct daemon *daemon = request->daemon;
@@ -106,7 +96,7 @@ static bool run_locked(const struct command *command, struct request *request, s
 			  (command->scope != SCOPE_SESSION || take_session(request, error)) &&
 			  command->handler(request, error);
 	if (!done && request->told_kernel)
-		take_back_from_kernel(request);
+		request_remind_kernel(request);
 	if (done && command->store == STORE_SESSION)
 		request_store(request);
 	if (request->session)

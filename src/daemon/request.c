@@ -109,6 +109,16 @@ bool request_answer(struct request *request, const char *key, json_t *value, str
 	return !json_object_set_new(request->reply, key, value) || fail_memory(error);
 }
 
+void request_remind_kernel(struct request *request)
+{
+	struct error error;
+	bool told;
+
+	UNLOCKED(request->daemon, told = kernel_wishes_send(request->session, &error));
+	if (!told)
+		daemon_log("session %s: %s", request->session->name, error.message);
+}
+
 bool request_publish(struct request *request, struct error *error)
 {
 	struct daemon *daemon = request->daemon;

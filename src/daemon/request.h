@@ -41,6 +41,9 @@ bool request_answer(struct request *request, const char *key, json_t *value, str
  */
 bool request_publish(struct request *request, struct error *error);
 
+/* Brings the kernel in line with the session, after a refusal or a stop. May drop the lock. */
+void request_remind_kernel(struct request *request);
+
 /* Whether the client may see and control what belongs to that user. */
 static inline bool request_may_control(const struct request *request, uid_t owner)
 {

@@ -180,7 +180,7 @@ static bool tell_kernel(struct kernel_feed *feed, const struct feed_plan *plan,
 	    !narrow(feed, plan, error))
 		return false;
 	return size_buffers(feed, plan, earlier, error) &&
-	       feed_plan_enable(plan, feed->instance, error);
+	       feed_plan_enable(plan, feed->instance, feed->recording, error);
 }
 
 static void take_back(struct kernel_feed *feed, struct feed_plan *plan, struct feed_plan *earlier)
@@ -217,8 +217,10 @@ bool kernel_feed_start(struct kernel_feed *feed, struct error *error)
 {
 	const struct feed_plan *plan = latest_plan(feed);
 
-	if ((plan && !feed->recording && !narrow(feed, plan, error)) ||
-	    !kernel_instance_set_recording(feed->instance, true, error))
+	if (plan && !feed->recording &&
+	    (!narrow(feed, plan, error) || !feed_plan_enable(plan, feed->instance, true, error)))
+		return false;
+	if (!kernel_instance_set_recording(feed->instance, true, error))
 		return false;
 	if (!TAKE(feed->recording, true) && plan && plan->needs_table)
 		kernel_tasks_scan(feed->tasks);

@@ -36,6 +36,8 @@ bool kernel_feed_apply(struct kernel_feed *feed, const struct kernel_wish *wish,
 		       struct error *error);
 
 bool kernel_feed_start(struct kernel_feed *feed, struct error *error);
+
+/* Quick. The kernel stays hooked to system calls until the next kernel_feed_apply(). */
 void kernel_feed_stop(struct kernel_feed *feed);
 
 /* Has the next pumps write the state dump, as far as rules want it. Starting does this too. */

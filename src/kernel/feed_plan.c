@@ -371,8 +371,13 @@ static bool needs_helper(const struct feed_plan *plan, const char *name)
 	return strcmp(name, "sched_process_free") != 0 || !feed_plan_pids(plan);
 }
 
+static bool hooks_calls(const struct feed_source *source)
+{
+	return source->is_call || !strcmp(source->system, "raw_syscalls");
+}
+
 bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *instance,
-		      struct error *error)
+		      bool recording, struct error *error)
 {
 	size_t capacity = KERNEL_TASK_HELPERS, count = 0;
 
@@ -388,8 +393,9 @@ bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *inst
 		count += needs_helper(plan, events[count].name) && !has_event(plan, events[count]);
 	}
 	LIST_FOR_EACH(route, plan->routes)
-		events[count++] =
-			(struct kernel_event_name){ route->source->system, route->source->name };
+		if (recording || !hooks_calls(route->source))
+			events[count++] = (struct kernel_event_name){ route->source->system,
+								      route->source->name };
 	return kernel_instance_set_events(instance, events, count, error);
 }
 

@@ -64,9 +64,12 @@ struct feed_plan *feed_plan_make(const struct kernel_wish *wish, const struct fe
 				 struct kernel_probes *probes, struct error *error);
 void feed_plan_free(struct feed_plan *plan);
 
-/* Makes its events, and those that the task table needs, the instance's. */
+/*
+ * Makes its events, and those that the task table needs, the instance's. System calls only if it is
+ * `recording`: while any is enabled, every process makes its calls by a slower path.
+ */
 bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *instance,
-		      struct error *error);
+		      bool recording, struct error *error);
 
 /* The tracker that the kernel can apply itself, or null. */
 const struct kernel_tracker *feed_plan_pids(const struct feed_plan *plan);
