@@ -1,6 +1,7 @@
 """Tracefs instances: exact loss, leaving the rest alone, and what outlives a daemon."""
 
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -135,6 +136,22 @@ def test_only_an_active_session_slows_system_calls(tracer, flood, tracefs):
     tracer.furrow("start")
     made += make_calls(process, 5)
     assert len(tracer.finish().events) == made
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86's breakpoint instruction")
+def test_a_rule_that_the_kernel_refuses_leaves_no_instance_and_no_probe(tracer, flood, tracefs):
+    process = tracer.spawn(flood)
+    make_calls(process, 0)
+    tracer.furrow("create", "test", f"--output={tracer.output}")
+    tracer.furrow("track", "--kernel", f"--pid={process.pid}")
+    refusal = tracer.furrow("enable-event", "--kernel", f"--userspace-probe={flood}:unprobeable",
+                            "trap", status=None)
+    assert refusal.returncode and "probe" in refusal.stderr and "furrow_" not in refusal.stderr
+    assert not instances_of(tracer, tracefs)
+    assert owner_of(tracer) not in (tracefs / "dynamic_events").read_text()
+    tracer.furrow("enable-event", "--kernel", "--syscall", "getppid")
+    tracer.furrow("start")
+    assert make_calls(process, 3) == len(tracer.finish().events)
 
 
 def test_the_next_daemon_adopts_an_instance_and_removes_one_without_a_session(

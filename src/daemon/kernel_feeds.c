@@ -167,6 +167,17 @@ static bool follow_gate(const struct kernel_feeds *feeds, struct fed_channel *fe
 	return true;
 }
 
+static void close_feed(struct kernel_feeds *feeds, struct fed_channel *fed)
+{
+	pthread_mutex_lock(&feeds->lock);
+
+	struct kernel_feed *feed = TAKE(fed->feed, NULL);
+	fed->wished = fed->running = false;
+	fed->awaited_until = 0;
+	pthread_mutex_unlock(&feeds->lock);
+	kernel_feed_close(feed);
+}
+
 bool kernel_feeds_apply(struct kernel_feeds *feeds, uint64_t channel,
 			const struct kernel_wish *wish, struct error *error)
 {
@@ -174,6 +185,10 @@ bool kernel_feeds_apply(struct kernel_feeds *feeds, uint64_t channel,
 
 	if (!fed)
 		return fail(error, "usage", "that is not a kernel channel");
+	if (!wish) {
+		close_feed(feeds, fed);
+		return true;
+	}
 	pthread_mutex_lock(&feeds->lock);
 
 	bool applied = fed->feed;
@@ -214,16 +229,8 @@ void kernel_feeds_dump_state(struct kernel_feeds *feeds)
 
 void kernel_feeds_close(struct kernel_feeds *feeds)
 {
-	for (struct fed_channel *fed = feeds->first; fed; fed = fed->next) {
-		pthread_mutex_lock(&feeds->lock);
-
-		struct kernel_feed *feed = TAKE(fed->feed, NULL);
-		fed->wished = fed->running = false;
-		fed->awaited_until = 0;
-		pthread_mutex_unlock(&feeds->lock);
-		if (feed)
-			kernel_feed_close(feed);
-	}
+	for (struct fed_channel *fed = feeds->first; fed; fed = fed->next)
+		close_feed(feeds, fed);
 }
 
 void kernel_feeds_request(struct kernel_feeds *feeds)

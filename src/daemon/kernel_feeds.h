@@ -35,6 +35,7 @@ bool kernel_feeds_add(struct kernel_feeds *feeds, struct recorded_channel *chann
 /* For an earlier daemon's channel, whose events stay in the kernel until it has its wish again. */
 bool kernel_feeds_adopt(struct kernel_feeds *feeds, struct recorded_channel *channel);
 
+/* A null wish removes the channel's instance and probes, until it has a wish again. */
 bool kernel_feeds_apply(struct kernel_feeds *feeds, uint64_t channel,
 			const struct kernel_wish *wish, struct error *error);
 

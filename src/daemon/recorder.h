@@ -43,7 +43,7 @@ void recorder_free(struct recorder *recorder);
 bool recorder_add_channel(struct recorder *recorder, const struct channel_config *config,
 			  struct error *error);
 
-/* Takes a copy. After a refusal, the channel's earlier wish holds. */
+/* Takes a copy. After a refusal, the earlier wish holds. Null frees the kernel's buffers. */
 bool recorder_set_kernel_wish(struct recorder *recorder, uint64_t channel,
 			      const struct kernel_wish *wish, struct error *error);
 

@@ -5,6 +5,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+/* The kernel puts no probe on a breakpoint. */
+__asm__(".pushsection .text; .globl unprobeable; .type unprobeable, @function;"
+	"unprobeable: int3; ret; .size unprobeable, 2; .popsection");
+#endif
+
 int main(void)
 {
 	char line[32];

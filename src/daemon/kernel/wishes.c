@@ -39,7 +39,7 @@ static bool send_wish(const struct session *session, const struct channel *chann
 bool kernel_wishes_send(const struct session *session, struct error *error)
 {
 	LIST_FOR_EACH(channel, session->selection.withdrawn)
-		if (!send_wish(session, channel, error))
+		if (!recorder_set_kernel_wish(session->recorder, channel->config.id, NULL, error))
 			return false;
 	FOR_EACH_CHANNEL_OF(channel, &session->selection, true)
 		if (!send_wish(session, channel, error))
