@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,6 +23,9 @@
 
 /* The number is how many calls may be under way at once: the most that the kernel allows. */
 #define RETURN_PROBE "r4096"
+
+/* In error_log. */
+#define NO_SUCH_KIND "No matching dynamic event type"
 
 enum {
 	GROUP_SIZE = KERNEL_OWNER_SIZE + 17,
@@ -215,9 +219,13 @@ int kernel_probes_add(struct kernel_probes *probes, const struct kernel_rule *ru
 bool kernel_probes_add_paths(struct kernel_probes *probes, const char *source, const char *fetches,
 			     struct kernel_probe_event *twin, struct error *error)
 {
+	/* Only trying tells, and each refusal pushes another tool's message out of error_log. */
+	static atomic_bool lacking;
 	char place[sizeof(twin->event) + sizeof("syscalls.\n")];
 	AUTO_BUFFER struct buffer pids = { 0 };
 
+	if (atomic_load(&lacking))
+		return fail(error, "unsupported", "this kernel has no event probes");
 	/* An event probe hangs on the top level's event, and sees only the tasks that pass there.
 	 */
 	if (read_file("set_event_pid", &pids) || read_file("set_event_notrace_pid", &pids))
@@ -225,7 +233,11 @@ bool kernel_probes_add_paths(struct kernel_probes *probes, const char *source, c
 	*twin = (struct kernel_probe_event){ .system = probes->group };
 	snprintf(twin->event, sizeof(twin->event), "%s", source);
 	snprintf(place, sizeof(place), "syscalls.%s\n", twin->event);
-	return define(twin, "e", place, fetches, source, error);
+	if (define(twin, "e", place, fetches, source, error))
+		return true;
+	if (strstr(error->message, NO_SUCH_KIND))
+		atomic_store(&lacking, true);
+	return false;
 }
 
 static void remove_where(bool (*doomed)(const char *group, const char *context),
