@@ -146,7 +146,7 @@ def test_a_rule_that_the_kernel_refuses_leaves_no_instance_and_no_probe(tracer, 
     tracer.furrow("track", "--kernel", f"--pid={process.pid}")
     refusal = tracer.furrow("enable-event", "--kernel", f"--userspace-probe={flood}:unprobeable",
                             "trap", status=None)
-    assert refusal.returncode and "probe" in refusal.stderr and "furrow_" not in refusal.stderr
+    assert refusal.returncode and "probe trap on the instruction" in refusal.stderr
     assert not instances_of(tracer, tracefs)
     assert owner_of(tracer) not in (tracefs / "dynamic_events").read_text()
     tracer.furrow("enable-event", "--kernel", "--syscall", "getppid")

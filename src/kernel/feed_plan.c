@@ -376,6 +376,16 @@ static bool hooks_calls(const struct feed_source *source)
 	return source->is_call || !strcmp(source->system, "raw_syscalls");
 }
 
+static struct kernel_event_name name_of(const struct feed_route *route)
+{
+	const struct feed_source *source = route->source;
+	const bool probe = !strncmp(source->system, KERNEL_PROBE_GROUP_PREFIX,
+				    strlen(KERNEL_PROBE_GROUP_PREFIX));
+
+	return (struct kernel_event_name){ source->system, source->name,
+					   probe ? route->event->name : NULL };
+}
+
 bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *instance,
 		      bool recording, struct error *error)
 {
@@ -389,13 +399,12 @@ bool feed_plan_enable(const struct feed_plan *plan, struct kernel_instance *inst
 		return fail_memory(error);
 	for (int i = 0; plan->needs_table && i < KERNEL_TASK_HELPERS; i++) {
 		events[count] = (struct kernel_event_name){ kernel_task_helpers[i].system,
-							    kernel_task_helpers[i].name };
+							    kernel_task_helpers[i].name, NULL };
 		count += needs_helper(plan, events[count].name) && !has_event(plan, events[count]);
 	}
 	LIST_FOR_EACH(route, plan->routes)
 		if (recording || !hooks_calls(route->source))
-			events[count++] = (struct kernel_event_name){ route->source->system,
-								      route->source->name };
+			events[count++] = name_of(route);
 	return kernel_instance_set_events(instance, events, count, error);
 }
 

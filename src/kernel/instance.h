@@ -36,7 +36,8 @@ bool kernel_instance_adopted(const struct kernel_instance *instance);
 
 struct kernel_event_name {
 	const char *system;
-	const char *name; /* Null for all of the system's. */
+	const char *name;  /* Null for all of the system's. */
+	const char *probe; /* Null, or the user's name for it, for a refusal. */
 };
 
 /* Makes these the enabled events, and touches only the difference. A refusal changes nothing. */

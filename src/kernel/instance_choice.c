@@ -13,6 +13,8 @@
 
 /* The highest pid_max, which no task has. */
 #define NO_TASK 4194304U
+/* It is meant to stay inside the kernel, so the C library has no name or text for it. */
+#define KERNEL_ENOTSUPP 524
 
 /* Lines of "system:name", as set_event has them. */
 struct event_list {
@@ -85,6 +87,23 @@ static bool list_event(struct buffer *text, const struct kernel_event_name *even
 	return true;
 }
 
+static void explain_refusal(const struct kernel_event_name *events, size_t count, const char *line,
+			    struct error *error)
+{
+	const char *name = strchr(line, ':') + 1, *probe = NULL;
+
+	for (size_t i = 0; i < count && !probe; i++)
+		if (events[i].probe && !strcmp(events[i].name, name))
+			probe = events[i].probe;
+	if (!probe)
+		fail_errno(error, "the kernel cannot enable the event %s", line);
+	else if (errno == KERNEL_ENOTSUPP)
+		fail(error, "unsupported",
+		     "the kernel cannot put the probe %s on the instruction at that place", probe);
+	else
+		fail_errno(error, "the kernel cannot enable the probe %s", probe);
+}
+
 bool kernel_instance_set_events(struct kernel_instance *instance,
 				const struct kernel_event_name *events, size_t count,
 				struct error *error)
@@ -105,7 +124,7 @@ bool kernel_instance_set_events(struct kernel_instance *instance,
 	const char *refused = switch_events(set_event, &wanted, &present, true);
 
 	if (refused) {
-		fail_errno(error, "the kernel cannot enable the event %s", refused);
+		explain_refusal(events, count, refused, error);
 		switch_events(set_event, &wanted, &present, false);
 		return false;
 	}
