@@ -118,6 +118,29 @@ def test_time_never_goes_back_whatever_a_sender_does(relay):
         assert "discarded 1 packet" in trace.warnings or viewer.reader == "babeltrace"
 
 
+@pytest.mark.parametrize("classes, field, status", [
+    ([["one", "two"]], "u32 array[2];", IDLE),
+    ([["one"]], "u32 size; u32 sequence[size];", CLOSED),
+    ([["one"], ["two"]], "", CLOSED)], ids=["array", "sequence", "stream-class"])
+def test_what_would_corrupt_babeltrace2_comes_as_a_new_trace(relay, classes, field, status):
+    with Script(relay, "test") as sender, Client(relay) as client:
+        viewer = Viewer(relay, "test")
+        sender.metadata("a", ["one"])
+        sender.packet("a/x_0", 10, discarded=2)
+        sender.beacon(20)
+        viewer.await_events(1)
+        assert client.attach(listed(relay, "test").id) == OK
+        sender.metadata("a", *classes, more='event { name = "late"; id = 9; stream_id = 0; '
+                                            f"fields := struct {{ {field} }}; }};")
+        sender.beacon(30)
+        sender.sync()
+        assert client.index(client.streams[0]).status == status
+        sender.packet("a/x_0", 40, discarded=5)
+        sender.end()
+    trace = viewer.finish()
+    assert (trace.values("n"), trace.discarded) == ([10, 40], 5)
+
+
 def test_a_viewer_behind_removed_files_sees_their_streams_end(relay, reader):
     with Script(relay, "test") as sender, Client(relay) as client:
         viewer = Viewer(relay, "test", reader)

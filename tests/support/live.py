@@ -212,13 +212,13 @@ class Script(Peer):
         self.socket.sendall(change)
         self.position += len(change)
 
-    def metadata(self, trace, *classes, offset=1000):
-        """`classes` has, for each stream class, the names of its events."""
+    def metadata(self, trace, *classes, offset=1000, more=""):
+        """`classes` has, for each stream class, the names of its events. `more` follows them."""
         text = METADATA % offset
         for number, names in enumerate(classes):
             text += STREAM_CLASS % number
             text += "".join(EVENT_CLASS % (name, i, number) for i, name in enumerate(names))
-        self._change(1, trace, text.encode())
+        self._change(1, trace, (text + more).encode())
 
     def packet(self, path, *times, kind=0, stream_class=0, discarded=0, anew=False):
         if anew or path not in self.files:

@@ -285,6 +285,25 @@ static void lose_files(struct live_session *session, struct live_trace *trace, c
 		}
 }
 
+/* The packet before a run whose trace was closed for its metadata, so that its losses show. */
+static struct ctf_packet_header last_in_closed_trace(const struct live_session *session,
+						     const struct live_file *file)
+{
+	const struct live_trace *trace;
+
+	TAILQ_FOREACH(trace, &session->traces, in_session) {
+		const struct live_file *earlier =
+			trace->closed && !strcmp(trace->path, file->trace->path)
+				? find_file(trace, file->name)
+				: NULL;
+
+		if (earlier && earlier->end == file->start && earlier->instance == file->instance &&
+		    !trace->gone)
+			return earlier->last;
+	}
+	return (struct ctf_packet_header){ 0 };
+}
+
 static void note_packets(struct live_session *session, const struct change *change)
 {
 	const uint64_t offset = change->value, end = offset + change->size;
@@ -317,6 +336,8 @@ static void note_packets(struct live_session *session, const struct change *chan
 			return;
 		if (same && earlier->end == offset)
 			file->before = earlier->last;
+		else if (!earlier && offset)
+			file->before = last_in_closed_trace(session, file);
 		if (!offset)
 			finish_predecessors(session, file, first.begin);
 	}
@@ -324,14 +345,33 @@ static void note_packets(struct live_session *session, const struct change *chan
 	file->last = last_header(change);
 }
 
-/* A viewer cannot take a declaration back, so to it a rewritten trace is a new one. */
+/*
+ * babeltrace2 2.0.4 makes room for the tags of variants and the lengths of sequences when it opens
+ * a stream, and writes past that room for any that are declared later. Each stream class has a tag.
+ */
+static bool declares_references(const char *text, size_t size)
+{
+	const char *end = text + size;
+
+	for (const char *at = text; (at = memchr(at, '[', (size_t)(end - at))) && ++at < end;)
+		if (!isdigit((unsigned char)*at))
+			return true;
+	return declarations_start(text, size) < size ||
+	       memmem(text, size, "variant", strlen("variant"));
+}
+
+/* A trace that a viewer cannot take as an addition to what it has is a new one to it. */
 static void note_metadata(struct live_session *session, const struct change *change)
 {
 	const size_t size = strlen(change->path);
 	struct live_trace *trace = find_trace(session, change->path, size);
 	struct declarations declared = trace ? trace->declared : (struct declarations){ 0 };
+	const size_t known = declared.size;
+	const bool grown = declarations_update(&declared, change->data, change->size);
+	const size_t added = grown ? declared.size - known : 0;
 
-	if (!declarations_update(&declared, change->data, change->size) && trace)
+	if (trace && (!grown || declares_references(
+					(const char *)change->data + change->size - added, added)))
 		close_trace(session, TAKE(trace, NULL));
 	if (!trace && session->trace_count < LIVE_MAX_FILES)
 		trace = add_trace(session, change->path, size);
