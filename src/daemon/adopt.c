@@ -261,5 +261,8 @@ void adopt_triggers(struct daemon *daemon)
 	}
 	pthread_mutex_lock(&daemon->lock);
 	daemon->adopting = false;
+	LIST_FOR_EACH(session, daemon->sessions)
+		if (session->snapshot && !crashes_watch(daemon, &error))
+			daemon_log("session %s: %s", session->name, error.message);
 	pthread_mutex_unlock(&daemon->lock);
 }

@@ -77,6 +77,8 @@ static bool set_output(struct session *session, const char *output, json_t *dest
 static bool make_recorder(struct request *request, struct session *session, struct outlet *outlet,
 			  struct error *error)
 {
+	if (session->snapshot && !crashes_watch(request->daemon, error))
+		return false;
 	if (outlet && session->network && !(session->output = strdup(outlet->tree)))
 		return fail_memory(error);
 
@@ -220,6 +222,8 @@ static void sync_trace(struct request *request)
 	UNLOCKED(request->daemon, synced = recorder_sync(request->session->recorder, &delay));
 	if (!synced)
 		warn_user(request->warnings, "The trace is not complete: %s.", delay.message);
+	else if (crashes_settle(request->daemon, request->session, !request->session->active))
+		UNLOCKED(request->daemon, recorder_sync(request->session->recorder, &delay));
 }
 
 static bool answer_with_summary(struct request *request, bool wait_for_relay, struct error *error)
@@ -287,6 +291,8 @@ bool command_destroy(struct request *request, struct error *error)
 	UNLOCKED(request->daemon, finished = recorder_finish(session->recorder, chunk, &delay));
 	if (!finished)
 		warn_user(request->warnings, "The trace is not complete: %s.", delay.message);
+	else if (crashes_settle(request->daemon, session, true))
+		sync_trace(request);
 	warn_of_unsaved_events(request);
 	network_end(request->daemon, session);
 
@@ -316,6 +322,7 @@ bool command_list(struct request *request, struct error *error)
 		if (recorder_output_error(session->recorder, &cause, &lasting) && lasting)
 			warn_user(request->warnings, "The output of session %s is failing: %s.",
 				  session->name, cause.message);
+		crashes_warn(request->warnings, session);
 	}
 	network_warn_of_background(request);
 	return request_answer(request, "sessions", json_incref(sessions), error);

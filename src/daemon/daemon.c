@@ -100,6 +100,8 @@ static void close_session(struct daemon *daemon, struct session *session)
 		drained = !lasting;
 	if (!drained)
 		daemon_log("session %s: %s", session->name, error.message);
+	else
+		crashes_settle(daemon, session, true);
 	network_end(daemon, session);
 	daemon_remove_session(daemon, session);
 }

@@ -2,7 +2,7 @@ daemon_sources = files(
   'adopt.c', 'command_output.c', 'command_session.c', 'command_snapshot.c', 'commands.c',
   'daemon.c', 'fault_guard.c', 'kernel_feeds.c', 'loop.c', 'main.c', 'options.c', 'recorder.c',
   'recording.c', 'recording_setup.c', 'reply.c', 'request.c', 'rotation.c', 'server.c',
-  'session.c', 'store.c')
+  'session.c', 'store.c', 'crashes.c')
 subdir('diagnosis')
 subdir('kernel')
 subdir('network')

@@ -485,6 +485,11 @@ struct tally recorder_tally(struct recorder *recorder, uint64_t id)
 	return tally;
 }
 
+uint64_t recorder_crashes(const struct recorder *recorder)
+{
+	return recorder->recording.crashes;
+}
+
 bool recorder_output_error(struct recorder *recorder, struct error *error, bool *lasting)
 {
 	pthread_mutex_lock(&recorder->lock);

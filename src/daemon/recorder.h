@@ -94,5 +94,8 @@ bool recorder_channel(const struct recorder *recorder, uint64_t id, struct chann
 
 struct tally recorder_tally(struct recorder *recorder, uint64_t id);
 
+/* How many processes have crashed, as far as the thread has seen. */
+uint64_t recorder_crashes(const struct recorder *recorder);
+
 /* The latest failure to write, if there was one, and whether it lasts. */
 bool recorder_output_error(struct recorder *recorder, struct error *error, bool *lasting);

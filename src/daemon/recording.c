@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/os.h"
+#include "daemon/crashes.h"
 #include "daemon/listener.h"
 
 /* Half of the second within which events are promised to be on disk. */
@@ -10,6 +11,8 @@
 #define SHORTEST_INTERVAL NS_PER_MS
 /* How often a stopped session looks for processes that have left their rings behind. */
 #define STOPPED_INTERVAL (2 * NS_PER_S)
+
+#define MOST_CRASHES_AT_ONCE (1U << 20)
 
 #define FOR_EACH_CHANNEL(channel, sources) \
 	for (struct recorded_channel *channel = (sources).channels; channel; \
@@ -88,6 +91,28 @@ static void visit_lane(struct recording *recording, struct source *source, struc
 	}
 }
 
+static bool has_new_crashes(const struct source *source)
+{
+	return LOAD(source->file->crashes) != LOAD(source->file->crashes_seen);
+}
+
+/* What has been seen is noted in the file, so that the next daemon finds the rest. */
+static void count_crashes(struct recording *recording, struct source *source)
+{
+	const uint32_t crashes = LOAD_ACQUIRE(source->file->crashes);
+	const uint32_t fresh = crashes - LOAD(source->file->crashes_seen);
+
+	if (!fresh)
+		return;
+	STORE(source->file->crashes_seen, crashes);
+	/* More can only be damage. */
+	if (fresh > MOST_CRASHES_AT_ONCE)
+		return;
+	recording->crashes += fresh;
+	if (!recording_drains(recording))
+		crashes_announce();
+}
+
 static void visit_all(struct recording *recording, bool thorough)
 {
 	struct sources *sources = &recording->sources;
@@ -100,6 +125,7 @@ static void visit_all(struct recording *recording, bool thorough)
 		set_urgency(recording, thorough || source->schema->ended);
 		LIST_FOR_EACH(lane, source->lanes)
 			visit_lane(recording, source, lane);
+		count_crashes(recording, source);
 	}
 	tap_end_round(&recording->tap, sources);
 	if (!recording->drain.starved)
@@ -168,6 +194,9 @@ bool recording_is_behind(const struct recording *recording)
 		return false;
 	if (recording->kernel.behind)
 		return true;
+	LIST_FOR_EACH(source, recording->sources.first)
+		if (has_new_crashes(source))
+			return true;
 	LIST_FOR_EACH(source, recording_drains(recording) ? recording->sources.first : NULL)
 		LIST_FOR_EACH(lane, source->lanes)
 			if (lane_fill(lane) > threshold(source, lane))

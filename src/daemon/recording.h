@@ -19,6 +19,7 @@ struct recording {
 	uint64_t id;
 	bool listened; /* Events go to listener_event(). */
 	uint64_t bytes_announced;
+	_Atomic uint64_t crashes; /* Any thread may read it. */
 	struct tap tap;
 	struct drain drain;
 };

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "daemon/crashes.h"
 #include "daemon/diagnosis/diagnosis.h"
 #include "daemon/recorder.h"
 #include "daemon/selection/selection.h"
@@ -46,6 +47,7 @@ struct session {
 	struct snapshot_output snapshot_output;
 	unsigned snapshot_outputs_added;
 	unsigned snapshot_count;
+	struct crashes crashes;
 	struct rotation_schedule rotation;
 	struct selection selection;
 	struct diagnosis diagnosis;

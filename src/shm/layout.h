@@ -64,7 +64,7 @@ enum {
 	RECORD_ALIGNMENT = 8,
 	RECORD_CLASS_BITS = 18,
 	RECORD_CLASS_MASK = (1 << RECORD_CLASS_BITS) - 1,
-	/* Only records in spare rings carry their CPU. */
+	/* In a spare ring these bits are the CPU; in others the writer's mark, or zero. */
 	RECORD_CPU_SHIFT = RECORD_CLASS_BITS,
 	RECORD_CPU_MASK = (1 << 13) - 1,
 	/* Room for 4 MiB of data beside other fields. */
@@ -131,6 +131,10 @@ struct shm_rings {
 	/* Writers. */
 	shared_u64 largest_lost; /* Its size, shifted left by RECORD_CLASS_BITS, and its class. */
 	shared_u64 catalogue_used;
+	shared_u32 joined; /* Counts the processes that have taken a mark. */
+	shared_u32 crashes;
+	/* The daemon. */
+	shared_u32 crashes_seen;
 	_Alignas(256) shared_u32 buckets[CATALOGUE_BUCKETS];
 	struct shm_ring rings[];
 };

@@ -97,6 +97,14 @@ static struct shm_rings *map(int fd, int access, const struct ring_geometry *geo
 	return file;
 }
 
+bool ring_file_is_whole(struct shm_rings *file, const struct ring_geometry *geometry)
+{
+	const uint64_t last_page =
+		round_down(ring_file_size(geometry) - 1, (uint64_t)getpagesize());
+
+	return !madvise((char *)file + last_page, 1, MADV_POPULATE_READ) || errno != EFAULT;
+}
+
 void ring_file_unmap(struct shm_rings *file, const struct ring_geometry *geometry)
 {
 	const int saved = errno;

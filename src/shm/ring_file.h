@@ -53,4 +53,7 @@ struct shm_rings *ring_file_open(int directory, const char *name, int access,
 struct shm_rings *ring_file_join(int directory, const char *name,
 				 const struct ring_geometry *geometry, uint64_t token);
 
+/* False if the file has been cut short, so that reading it may raise SIGBUS. */
+bool ring_file_is_whole(struct shm_rings *file, const struct ring_geometry *geometry);
+
 void ring_file_unmap(struct shm_rings *file, const struct ring_geometry *geometry);

@@ -96,8 +96,7 @@ static ALWAYS_INLINE void write_record(struct thread *self, const struct target 
 		count_unwritable(self, target, size);
 		return;
 	}
-	record_set_header(record, (uint32_t)size,
-			  target->class_id | (ticks ? 0 : RECORD_MONOTONIC));
+	record_set_header(record, (uint32_t)size, target->tag | (ticks ? 0 : RECORD_MONOTONIC));
 	write_patiently(self, target, record);
 }
 

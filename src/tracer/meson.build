@@ -7,6 +7,7 @@ tracer = static_library('tracer',
   'blocking.c', 'contexts.c', 'counters.c', 'daemons.c', 'emit.c', 'follower.c', 'garbage.c',
   'heap.c', 'log.c', 'manifest.c', 'presence.c', 'registry.c', 'room.c', 'route.c', 'selector.c',
   'sink.c', 'spare.c', 'statedump.c', 'statedump_elf.c', 'statedump_maps.c', 'thread.c', callstack,
+  'crash.c', 'recent.c',
   c_args: ['-fno-semantic-interposition', '-fno-stack-protector', '-fasynchronous-unwind-tables'],
   override_options: ['b_lto=false'],
   kwargs: internal)

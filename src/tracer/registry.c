@@ -1,5 +1,6 @@
 #include "tracer/registry.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -35,7 +36,7 @@ static bool thread_allowed;
 /* Null before the first registration; false in a child that no fork handler has run in. */
 static bool *attached;
 
-void registry_lock(struct registry_guard *guard)
+static void shield(struct registry_guard *guard)
 {
 	sigset_t all;
 
@@ -43,7 +44,33 @@ void registry_lock(struct registry_guard *guard)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &guard->signals);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+}
+
+static void unshield(const struct registry_guard *guard)
+{
+	pthread_setcancelstate(guard->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+	errno = guard->saved_errno;
+}
+
+void registry_lock(struct registry_guard *guard)
+{
+	shield(guard);
 	pthread_mutex_lock(&lock);
+}
+
+bool registry_lock_for_crash(struct registry_guard *guard)
+{
+	if (!attached || !*attached)
+		return false;
+	shield(guard);
+	for (int tries = 0; tries < 1000; tries++) {
+		if (!pthread_mutex_trylock(&lock))
+			return true;
+		poll(NULL, 0, 1);
+	}
+	unshield(guard);
+	return false;
 }
 
 void registry_unlock(const struct registry_guard *guard)
@@ -51,9 +78,7 @@ void registry_unlock(const struct registry_guard *guard)
 	const struct registry_guard before = *guard;
 
 	pthread_mutex_unlock(&lock);
-	pthread_setcancelstate(before.cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &before.signals, NULL);
-	errno = before.saved_errno;
+	unshield(&before);
 }
 
 #define LOCKED \
@@ -163,6 +188,12 @@ static void become_child(void)
 	counters_after_fork();
 	daemons_after_fork();
 	sinks_after_fork();
+	LIST_FOR_EACH(table, tables)
+		for (size_t i = 0; i < table->count; i++)
+			route_after_fork(table->events[i]->route);
+	LIST_FOR_EACH(table, departed)
+		for (size_t i = 0; i < table->count; i++)
+			route_after_fork(table->routes[i]);
 	attach(true);
 }
 

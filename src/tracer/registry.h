@@ -20,5 +20,11 @@ struct registry_guard {
 void registry_lock(struct registry_guard *guard);
 void registry_unlock(const struct registry_guard *guard);
 
+/*
+ * For a crash handler. False if the library has not started in this process, or the lock stays
+ * taken for a second: its holder may have crashed too.
+ */
+bool registry_lock_for_crash(struct registry_guard *guard);
+
 /* Takes up whatever the daemons have published. Needs the lock. */
 void registry_refresh(bool threaded);

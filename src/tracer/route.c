@@ -43,6 +43,7 @@ static void aim(struct target *target, const struct furrow_event *event, struct 
 	target->first_ring = ring_at(sink->file, &sink->channel.geometry, 0);
 	target->ring_count = sink->channel.geometry.ring_count;
 	target->class_id = class_id(event, sink);
+	target->tag = target->class_id | sink_mark(sink);
 	target->contexts = context_plan_share(sink->contexts);
 	target->context_size = context_plan_describe(sink->contexts).size;
 	target->largest_record = (uint32_t)ring_largest_record(target->first_ring.block_size);
@@ -54,7 +55,7 @@ static void add_shortcut(struct route *route)
 	const struct ring *ring = &only->first_ring;
 	const uint32_t size =
 		(uint32_t)sizeof(struct shm_record) + only->context_size + route->scalar_size;
-	const struct shm_record header = { size, only->class_id, 0 };
+	const struct shm_record header = { size, only->tag, 0 };
 	const bool direct =
 		route->target_count == 1 && only->class_id && !only->urgent &&
 		has_only(only->contexts, context_bit(CONTEXT_IDENTITY) | context_bit(CONTEXT_IP)) &&
@@ -177,6 +178,33 @@ void route_update(struct furrow_event *event)
 void route_update_for_dump(struct furrow_event *event)
 {
 	replace(event, build(event, true));
+}
+
+void route_update_for_one(struct furrow_event *event, struct sink *sink)
+{
+	struct route *route = sink ? heap_alloc(sizeof(*route) + sizeof(route->targets[0])) : NULL;
+
+	if (route && sink->channel.flags & CHANNEL_URGENT &&
+	    !selector_make(sink, event, &route->targets[0].selector))
+		heap_free(TAKE(route, NULL));
+	if (route) {
+		aim(&route->targets[route->target_count++], event, sink);
+		complete(route, event);
+	}
+	replace(event, route);
+}
+
+void route_after_fork(struct route *route)
+{
+	if (!route)
+		return;
+	/* The sink of a closed target may be gone. */
+	for (struct target *target = route->targets; target < route->targets + route->target_count;
+	     target++)
+		if (LOAD(target->gate_state) != &closed)
+			target->tag = target->class_id | sink_mark(target->sink);
+	memcpy((char *)&route->shortcut.size_and_tag + offsetof(struct shm_record, tag),
+	       &route->targets[0].tag, sizeof(route->targets[0].tag));
 }
 
 void route_close_ended(struct route *route)

@@ -16,6 +16,7 @@ struct target {
 	struct ring first_ring;
 	uint32_t ring_count;
 	uint32_t class_id; /* Zero if the event cannot be recorded, and is only counted. */
+	uint32_t tag;	   /* The class and the sink's mark. */
 	uint32_t context_size;
 	uint32_t largest_record;
 	/* False if it has a selector, is urgent, or has contexts beyond the identity. */
@@ -43,6 +44,12 @@ void route_update(struct furrow_event *event);
 
 /* The same for an event of the state dump, which goes only to the sinks that are due one. */
 void route_update_for_dump(struct furrow_event *event);
+
+/* The same for the event of a crash: to this sink, if any. Only a trigger's rules apply. */
+void route_update_for_one(struct furrow_event *event, struct sink *sink);
+
+/* Takes up the marks of a new child, which has one thread. The route may be null. */
+void route_after_fork(struct route *route);
 
 /* Shuts the ways to sinks that have ended, in a route that route_update() can no longer reach. */
 void route_close_ended(struct route *route);

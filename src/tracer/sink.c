@@ -10,6 +10,7 @@
 #include "base/os.h"
 #include "base/rundir.h"
 #include "shm/process_file.h"
+#include "shm/ticks.h"
 #include "tracer/heap.h"
 #include "tracer/room.h"
 #include "tracer/spare.h"
@@ -28,11 +29,24 @@ void sinks_init(void)
 	may_block = choice ? strcmp(choice, "0") != 0 : !!secure_getenv("LTTNG_UST_ALLOW_BLOCKING");
 }
 
+struct sink_moment sink_moment_now(void)
+{
+	return (struct sink_moment){ ticks_now(), os_monotonic_ns() };
+}
+
+static void take_mark(struct sink *sink)
+{
+	sink->ordinal = atomic_fetch_add(&sink->file->joined, 1);
+	sink->joined_at = sink_moment_now();
+}
+
 void sinks_after_fork(void)
 {
 	LIST_FOR_EACH(sink, sinks) {
 		sink->disowned = sink->file && sink->channel.flags & CHANNEL_PER_PROCESS;
 		sink->joined = false;
+		if (sink->file && !sink->disowned)
+			take_mark(sink);
 	}
 }
 
@@ -262,6 +276,8 @@ static bool map_rings(struct sink *sink)
 		sink->file =
 			ring_file_join(folder, sink->name.text, &channel->geometry, sink->token);
 	}
+	if (sink->file)
+		take_mark(sink);
 	if (sink->file && sink->token)
 		gate_wake_daemon(sink->gate);
 	return sink->file;

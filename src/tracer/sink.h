@@ -18,6 +18,11 @@ struct stall {
 	shared_u32 doubts;
 };
 
+/* One instant, on both clocks. */
+struct sink_moment {
+	uint64_t ticks, ns;
+};
+
 struct sink {
 	struct sink *next;
 	struct presence *presence;
@@ -43,6 +48,8 @@ struct sink {
 	struct shm_rings *_Atomic *spares; /* MAX_SPARE_RINGS of them, mapped as they are needed. */
 	shared_u64 spare_retry_time;
 	struct stall stall;
+	uint32_t ordinal; /* Among the processes that have joined these rings. */
+	struct sink_moment joined_at;
 
 	struct garbage garbage;
 	char folder[];
@@ -50,10 +57,21 @@ struct sink {
 
 extern struct sink *sinks;
 
+/*
+ * The bits of a tag by which a process that has crashed knows its own records in shared rings.
+ * They cost nothing, since a route holds the whole tag.
+ */
+static inline uint32_t sink_mark(const struct sink *sink)
+{
+	return (sink->ordinal % RECORD_CPU_MASK + 1) << RECORD_CPU_SHIFT;
+}
+
+struct sink_moment sink_moment_now(void);
+
 /* Reads the environment. */
 void sinks_init(void);
 
-/* Makes the next sinks_apply() treat this process as a newcomer. */
+/* Makes the next sinks_apply() treat this process as a newcomer, and takes new marks. */
 void sinks_after_fork(void);
 
 /*

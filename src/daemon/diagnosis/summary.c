@@ -223,6 +223,11 @@ json_t *summary_of(struct request *request, struct session *session)
 		warn_user(warnings, "The output %s: %s.",
 			  lasting ? "is failing" : "failed for a while", error.message);
 	explain_selection(request, session, warnings, has_events, only_descriptions);
+	crashes_warn(warnings, session);
 	deliver(request, diagnosis, warnings);
+
+	const uint64_t crashes = recorder_crashes(session->recorder);
+	if (crashes && json_object_set_new(summary, "crashes", json_integer((json_int_t)crashes)))
+		return NULL;
 	return set_counts(summary, recorded, lost) ? json_incref(summary) : NULL;
 }
