@@ -173,7 +173,7 @@ struct packet_context {
     u64 packet_seq_num; u64 events_discarded; u32 cpu_id;
 };
 """
-STREAM_CLASS = """
+STREAM_CLASS = """\
 stream {
     id = %d; packet.context := struct packet_context; event.header := struct event_header;
 };

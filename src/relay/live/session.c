@@ -356,7 +356,7 @@ static bool declares_references(const char *text, size_t size)
 	for (const char *at = text; (at = memchr(at, '[', (size_t)(end - at))) && ++at < end;)
 		if (!isdigit((unsigned char)*at))
 			return true;
-	return declarations_start(text, size) < size ||
+	return memmem(text, size, "stream {", strlen("stream {")) ||
 	       memmem(text, size, "variant", strlen("variant"));
 }
 
