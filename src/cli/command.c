@@ -42,6 +42,7 @@ const struct command *const commands[] = {
 	&doctor_command,
 	&recover_command,
 	&repair_command,
+	&symbolize_command,
 	&lttng_env_command,
 	&version_command,
 	&help_command,

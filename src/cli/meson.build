@@ -28,6 +28,7 @@ cli_sources = files(
 subdir('doctor')
 subdir('record')
 subdir('saved')
+subdir('symbolize')
 subdir('tail')
 subdir('triggers')
 
@@ -36,7 +37,7 @@ cli = static_library('cli', cli_sources,
            '-DINCLUDEDIR="@0@"'.format(get_option('prefix') / get_option('includedir'))],
   include_directories: includes,
   dependencies: [jansson, libxml2],
-  link_with: [analysis, control, kernel, shm, rules, base])
+  link_with: [analysis, control, kernel, symbols, shm, rules, base])
 
 furrow = executable('furrow', 'main.c',
   include_directories: includes,

@@ -152,6 +152,13 @@ static void start_at(struct search *search, const char *path)
 	}
 }
 
+/* As /proc calls it, and as the dynamic loader does. */
+static bool is_vdso(const char *path)
+{
+	return !strcmp(path, SYMBOLS_VDSO) || !strcmp(path, "linux-vdso.so.1") ||
+	       !strcmp(path, "linux-gate.so.1");
+}
+
 /* The kernel gives every process of one architecture the same. */
 static bool open_own_vdso(struct symbols_file *file)
 {
@@ -169,8 +176,8 @@ static void open_image(struct symbols_module *module)
 {
 	struct symbols_file *image = &module->image;
 
-	if (!(strcmp(module->path, SYMBOLS_VDSO) ? symbols_file_open(image, module->path)
-						 : open_own_vdso(image))) {
+	if (!(is_vdso(module->path) ? open_own_vdso(image)
+				    : symbols_file_open(image, module->path))) {
 		snprintf(module->problem, sizeof(module->problem),
 			 "it cannot be read (%s), and no debug file was found",
 			 errno == ENOEXEC ? "not an ELF file" : strerror(errno));

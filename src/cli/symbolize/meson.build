@@ -1,0 +1,1 @@
+cli_sources += files('json.c', 'resolver.c', 'symbolize.c', 'text.c', '../../crash/format.c')
