@@ -172,9 +172,12 @@ static void print_other_threads(struct reporter *reporter)
 
 static void print_events(struct reporter *reporter)
 {
+	const struct crash_program *program = &reporter->report.program;
 	struct crash_events *events = &reporter->report.events;
 	struct buffer *out = &reporter->output.pending;
 
+	if (program->request.recent)
+		crash_events_read(events, program->reachable, program->request.recent);
 	if (events->count)
 		buffer_printf(out, "%s\n", crash_events_heading(events));
 	for (size_t i = 0; i < events->count; i++) {
@@ -222,6 +225,7 @@ static bool run(struct reporter *reporter, struct error *error)
 	print_events(reporter);
 	if (*report->program.request.folder)
 		store(reporter);
+	crash_events_free(&report->events);
 	symbols_process_close(report->process);
 	return true;
 }

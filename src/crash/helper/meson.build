@@ -14,7 +14,7 @@ configure_file(output: 'syscall_names.h',
   configuration: {'SYSCALL_NAMES': ' '.join(crash_syscalls)})
 
 executable('furrow-crash-helper',
-  'cause.c', 'json.c', 'main.c', 'output.c', 'program.c', 'registers.c', 'stack.c',
+  'cause.c', 'events.c', 'json.c', 'main.c', 'output.c', 'program.c', 'registers.c', 'stack.c',
   'threads.c', '../format.c',
   include_directories: includes,
   link_with: [analysis, ctf, symbols],
