@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "base/util.h"
 
 static bool quiet, reserved;
@@ -29,32 +30,10 @@ void terminal_divert(void (*take_warning)(const char *text))
 	diversion = take_warning;
 }
 
-/* The bytes of the first character, or zero if a terminal might do more than show it. */
-static size_t printable_length(const unsigned char *text)
-{
-	static const uint32_t least[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
-
-	if (*text < 0xc0 || *text > 0xf4)
-		return *text >= ' ' && *text < 0x7f;
-
-	const size_t length = 2 + (*text >= 0xe0) + (*text >= 0xf0);
-	uint32_t code = *text & (0x7fU >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-
-	const bool valid = code >= least[length] && code <= 0x10ffff && (code & ~0x7ffU) != 0xd800;
-	const bool reorders =
-		(code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-	return valid && !reorders ? length : 0;
-}
-
 void terminal_escape(struct buffer *line, const char *text)
 {
 	while (*text) {
-		const size_t length = printable_length((const unsigned char *)text);
+		const size_t length = printable_utf8_size((const unsigned char *)text);
 
 		if (length)
 			buffer_append(line, text, length);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/os.h"
+#include "base/printable.h"
 #include "base/util.h"
 
 enum {
@@ -18,25 +19,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t second;
 static unsigned lines, dropped;
 
-/* The size of a UTF-8 character that is no control character and turns no text round, or zero. */
-static size_t printable_size(const unsigned char *text)
-{
-	static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
-
-	if (*text < 0x80)
-		return *text >= ' ' && *text != 0x7f;
-
-	const size_t size = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-	uint32_t code = *text & (0x7fU >> size);
-	for (size_t i = 1; i < size; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	const bool turns = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-	return *text >= 0xc2 && *text <= 0xf4 && code >= least[size] && !turns ? size : 0;
-}
-
 /* A pipe takes PIPE_BUF bytes at once if it takes any. */
 static bool print_line(const char *message)
 {
@@ -44,7 +26,7 @@ static bool print_line(const char *message)
 	size_t used = (size_t)snprintf(line, NAME_MAX, "%.200s: ", program_invocation_short_name);
 
 	while (*message && used + 5 < sizeof(line)) {
-		const size_t size = printable_size((const unsigned char *)message);
+		const size_t size = printable_utf8_size((const unsigned char *)message);
 
 		memcpy(line + used, message, size);
 		used += size
