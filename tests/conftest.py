@@ -6,6 +6,7 @@
         assert tracer.finish().values("number", "app:event") == [1, 2, 3]
 """
 
+import gc
 import os
 import shutil
 import signal
@@ -19,6 +20,9 @@ pytest.register_assert_rewrite("support")
 
 from support import NO_RSEQ, READERS, Builder, Install, Sandbox  # noqa: E402
 from support.relay import Relay  # noqa: E402
+
+# Tests hold up to a million events, and the collector would walk them again and again.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

@@ -134,6 +134,7 @@ def test_an_unknown_context_is_refused_by_name(tracer, make_seeker):
 
 def test_what_the_kernel_drops_is_counted_exactly(tracer, make_seeker):
     seeker = make_seeker()
+    os.sched_setaffinity(seeker.pid, [min(os.sched_getaffinity(0))])
     create(tracer, seeker, "--subbuf-size=16k", "--num-subbuf=2")
     enable_seeks(tracer)
     tracer.furrow("start")

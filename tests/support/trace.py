@@ -11,6 +11,8 @@ READER_OPTIONS = ("--clock-cycles", "--no-delta", "--names=scope,payload,context
 
 _HEAD = re.compile(r"^\[(\d{20})\] (?:\S+ )??(\S+): (?=stream\.|event\.|$)", re.MULTILINE)
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|\[\d+\] =|[][{}()]|[^][{}()\s,=]+')
+_INTEGER = re.compile(r"(\w+) = (-?\d+|0x[0-9A-F]+)(?=,| })")
+_FLAT = re.compile(r"(?:[a-z.]+ = \{(?: \w+ = (?:-?[1-9]\d*|0|0x[0-9A-F]+),?)+ \}(?:, )?)+")
 _ESCAPES = dict(zip("abefnrtv0", "\a\b\x1b\f\n\r\t\v\0"))
 
 
@@ -65,7 +67,14 @@ class Event:
         scopes = (value for scope, value in self._scopes.items() if scope != "event.fields")
         return {name: value for scope in scopes for name, value in scope.items()}
 
+    @cached_property
+    def _integers(self):
+        """A quick way to the values of the commonest kind of event, which has only integers."""
+        return dict(_INTEGER.findall(self.text)) if _FLAT.fullmatch(self.text) else {}
+
     def __getitem__(self, name):
+        if name in self._integers:
+            return int(self._integers[name], 0)
         return self.fields[name] if name in self.fields else self.context[name]
 
     def __repr__(self):
