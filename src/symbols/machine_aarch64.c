@@ -3,6 +3,8 @@
 
 #include "symbols/machine.h"
 
+#ifdef __aarch64__ /* Linters read this file on other machines too. */
+
 /* Both layouts have x0 to x30, sp and pc in a row. A context starts with the fault's address. */
 #define ONE(n) [n] = { (n) + 1, (n) }
 #define FOUR(n) ONE(n), ONE((n) + 1), ONE((n) + 2), ONE((n) + 3)
@@ -19,3 +21,4 @@ const struct unwind_machine unwind_machine = {
 	.words = { FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28),
 		   ONE(32) },
 };
+#endif

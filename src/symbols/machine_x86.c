@@ -3,6 +3,8 @@
 
 #include "symbols/machine.h"
 
+#ifdef __i386__ /* Linters read this file on other machines too. */
+
 #define IN_STATUS(name) (offsetof(struct user_regs_struct, name) / sizeof(uintptr_t))
 
 const struct unwind_machine unwind_machine = {
@@ -22,3 +24,4 @@ const struct unwind_machine unwind_machine = {
 		{ REG_EIP, IN_STATUS(eip) },
 	},
 };
+#endif

@@ -3,6 +3,8 @@
 
 #include "symbols/machine.h"
 
+#ifdef __x86_64__ /* Linters read this file on other machines too. */
+
 #define IN_STATUS(name) (offsetof(struct user_regs_struct, name) / sizeof(uintptr_t))
 
 const struct unwind_machine unwind_machine = {
@@ -30,3 +32,4 @@ const struct unwind_machine unwind_machine = {
 		{ REG_RIP, IN_STATUS(rip) },
 	},
 };
+#endif

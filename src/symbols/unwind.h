@@ -24,7 +24,7 @@ struct unwind_stack {
 
 /*
  * Starts from a copy of the `uc_mcontext` that a signal handler got, and does not attach. Keeps at
- * most `limit` frames; a million take well under 100 ms. Free `stack` even after a failure.
+ * most `limit` frames; half a million take about 90 ms. Free `stack` even after a failure.
  */
 bool unwind_context(struct symbols_process *process, const mcontext_t *context, size_t limit,
 		    struct unwind_stack *stack, struct error *error);

@@ -3,7 +3,8 @@
 
 volatile int sink;
 
-namespace shop {
+namespace shop
+{
 struct cart {
 	int items[4];
 
@@ -27,7 +28,7 @@ __attribute__((noinline)) int cart::total(int count) const
 	sink = taxed(count);
 	return sink;
 }
-}
+} // namespace shop
 
 extern "C" void legacy() __asm__("_ZN4shop4till4open17h0123456789abcdefE");
 extern "C" void modern() __asm__("_RNvNtCs1234_4shop4till5close");
@@ -46,7 +47,8 @@ void modern()
 int main(int count, char **)
 {
 	const shop::cart cart = { { count } };
-	const auto visit = [&](int index) __attribute__((noinline)) {
+	const auto visit = [&](int index) __attribute__((noinline))
+	{
 		sink = cart.taxed(index);
 	};
 
