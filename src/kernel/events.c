@@ -1,6 +1,5 @@
 #include "kernel/events.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,23 +41,6 @@ void kernel_inventories_free(struct kernel_inventories *inventories)
 {
 	inventory_free(&inventories->tracepoints);
 	inventory_free(&inventories->calls);
-}
-
-/* Sets errno. After success, text->data is not null. */
-static bool read_text(const char *name, struct buffer *text)
-{
-	AUTO_CLOSE int fd = kernel_tracefs_open(name, O_RDONLY);
-	char block[4096];
-	ssize_t size;
-
-	if (fd < 0)
-		return false;
-	while ((size = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)))) > 0)
-		buffer_append(text, block, (size_t)size);
-	buffer_append(text, "\n", 1);
-	if (text->failed)
-		errno = ENOMEM;
-	return size == 0 && !text->failed;
 }
 
 static const char *after(const char *text, const char *start)
@@ -107,9 +89,10 @@ static bool inventory_read(struct kernel_inventory *inventory, enum kernel_rule_
 
 	if (!kernel_tracefs_path(error))
 		return false;
-	if (!read_text("available_events", &inventory->text))
+	if (!kernel_tracefs_read("available_events", &inventory->text))
 		return fail_errno(error, "cannot read the kernel's list of events");
-	if (type == KERNEL_TRACEPOINT && !read_text("dynamic_events", &dynamic) && errno == ENOMEM)
+	if (type == KERNEL_TRACEPOINT && !kernel_tracefs_read("dynamic_events", &dynamic) &&
+	    errno == ENOMEM)
 		return fail_memory(error);
 	for (size_t i = 0; i < inventory->text.size; i++)
 		lines += inventory->text.data[i] == '\n';
@@ -258,7 +241,7 @@ static bool read_format(const char *system, const char *name, struct buffer *tex
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "events/%s/%s/format", system, name);
-	return read_text(path, text) ||
+	return kernel_tracefs_read(path, text) ||
 	       fail_errno(error, "cannot read the format of the kernel's event %s:%s", system,
 			  name);
 }

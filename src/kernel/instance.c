@@ -40,21 +40,6 @@ bool kernel_file_write(int directory, const char *file, int flags, const char *t
 	return true;
 }
 
-bool kernel_file_read(int directory, const char *file, struct buffer *text)
-{
-	AUTO_CLOSE const int fd = openat(directory, file, O_RDONLY | O_CLOEXEC);
-	char part[4096];
-	ssize_t size;
-
-	if (fd < 0)
-		return false;
-	if (!buffer_reserve(text, 1))
-		return false;
-	while ((size = read(fd, part, sizeof(part))) > 0)
-		buffer_append(text, part, (size_t)size);
-	return !size && !text->failed;
-}
-
 uint64_t kernel_file_number(int directory, const char *file)
 {
 	AUTO_BUFFER struct buffer text = { 0 };

@@ -36,9 +36,8 @@ struct kernel_instance {
 	struct kernel_waker waker;
 };
 
-/* For the files of an instance. They set errno. `flags` is O_TRUNC or O_APPEND. */
+/* For the files of an instance. Sets errno. `flags` is O_TRUNC or O_APPEND. */
 bool kernel_file_write(int directory, const char *file, int flags, const char *text);
-bool kernel_file_read(int directory, const char *file, struct buffer *text);
 
 /* Zero if it cannot be read. */
 uint64_t kernel_file_number(int directory, const char *file);

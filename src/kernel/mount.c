@@ -160,6 +160,31 @@ int kernel_tracefs_open(const char *name, int flags)
 	return openat(top, name, flags | O_CLOEXEC);
 }
 
+bool kernel_file_read(int directory, const char *file, struct buffer *text)
+{
+	AUTO_CLOSE const int fd = openat(directory, file, O_RDONLY | O_CLOEXEC);
+	char part[4096];
+	ssize_t size;
+
+	if (fd < 0)
+		return false;
+	while ((size = TEMP_FAILURE_RETRY(read(fd, part, sizeof(part)))) > 0)
+		buffer_append(text, part, (size_t)size);
+	if (size < 0)
+		return false;
+	if (buffer_reserve(text, 1))
+		return true;
+	errno = ENOMEM;
+	return false;
+}
+
+bool kernel_tracefs_read(const char *name, struct buffer *text)
+{
+	AUTO_CLOSE const int directory = kernel_tracefs_open(".", O_PATH);
+
+	return directory >= 0 && kernel_file_read(directory, name, text);
+}
+
 bool kernel_check_access(struct error *error)
 {
 	return kernel_tracefs_path(error);

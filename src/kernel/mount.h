@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 /*
@@ -14,3 +15,7 @@ const char *kernel_tracefs_path(struct error *error);
 
 /* Opens a file of tracefs by its path from the top. Returns -1 and sets errno. */
 int kernel_tracefs_open(const char *name, int flags);
+
+/* These append a whole file, and set errno. After success, text->data is a string. */
+bool kernel_file_read(int directory, const char *file, struct buffer *text);
+bool kernel_tracefs_read(const char *name, struct buffer *text);

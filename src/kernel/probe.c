@@ -46,17 +46,6 @@ static bool has_file(const char *name)
 	return fd >= 0;
 }
 
-static bool read_file(const char *name, struct buffer *text)
-{
-	AUTO_CLOSE const int fd = kernel_tracefs_open(name, O_RDONLY);
-	char chunk[4096];
-	ssize_t size;
-
-	while (fd >= 0 && (size = read(fd, chunk, sizeof(chunk))) > 0)
-		buffer_append(text, chunk, (size_t)size);
-	return text->data && !text->failed;
-}
-
 /* The file is shared with every other tool, and opening it to truncate would remove their probes.
  */
 static bool send_command(const struct buffer *line)
@@ -88,7 +77,7 @@ static bool fail_with_reason(const struct kernel_probe_event *event, const char 
 	const char *reason = strerror(cause), *latest = NULL;
 
 	snprintf(name, sizeof(name), "%s/%s ", event->system, event->event);
-	if (read_file("error_log", &log))
+	if (kernel_tracefs_read("error_log", &log))
 		for (char *rest = log.data, *line; (line = strsep(&rest, "\n"));) {
 			if (latest && strstr(line, name))
 				reason = latest + strlen("error: ");
@@ -228,7 +217,9 @@ bool kernel_probes_add_paths(struct kernel_probes *probes, const char *source, c
 		return fail(error, "unsupported", "this kernel has no event probes");
 	/* An event probe hangs on the top level's event, and sees only the tasks that pass there.
 	 */
-	if (read_file("set_event_pid", &pids) || read_file("set_event_notrace_pid", &pids))
+	kernel_tracefs_read("set_event_pid", &pids);
+	kernel_tracefs_read("set_event_notrace_pid", &pids);
+	if (pids.size)
 		return fail(error, "unsupported", "another tool filters the top level's events");
 	*twin = (struct kernel_probe_event){ .system = probes->group };
 	snprintf(twin->event, sizeof(twin->event), "%s", source);
@@ -245,7 +236,7 @@ static void remove_where(bool (*doomed)(const char *group, const char *context),
 {
 	AUTO_BUFFER struct buffer list = { 0 };
 
-	if (!read_file("dynamic_events", &list))
+	if (!kernel_tracefs_read("dynamic_events", &list))
 		return;
 	for (char *rest = list.data, *line; (line = strsep(&rest, "\n"));) {
 		char group[64], event[64];
