@@ -10,6 +10,7 @@
 
 #include "base/util.h"
 #include "kernel/instance_private.h"
+#include "kernel/wish.h"
 
 /* The highest pid_max, which no task has. */
 #define NO_TASK 4194304U
@@ -150,13 +151,6 @@ static uint32_t tid_at(const struct buffer *list, size_t index)
 	return ((const uint32_t *)(const void *)list->data)[index];
 }
 
-static int compare_tids(const void *a, const void *b)
-{
-	const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-
-	return (first > second) - (first < second);
-}
-
 /* The kernel lists them in order. */
 static bool read_tids(const struct kernel_instance *instance, const char *file, struct buffer *list)
 {
@@ -180,8 +174,8 @@ static bool print_tids(struct buffer *text, const struct buffer *list, const str
 	for (size_t i = 0; i < tid_count(list); i++) {
 		const uint32_t tid = tid_at(list, i);
 
-		if (!except->size ||
-		    !bsearch(&tid, except->data, tid_count(except), sizeof(tid), compare_tids))
+		if (!except->size || !bsearch(&tid, except->data, tid_count(except), sizeof(tid),
+					      kernel_compare_ids))
 			buffer_printf(text, "%" PRIu32 "\n", tid);
 	}
 	return buffer_reserve(text, 1);
@@ -214,7 +208,7 @@ static bool follow(const struct kernel_instance *instance, const uint32_t *tids,
 			buffer_append(&wanted, &tids[i], sizeof(*tids));
 	if (!buffer_reserve(&wanted, 1))
 		return false;
-	qsort(wanted.data, tid_count(&wanted), sizeof(*tids), compare_tids);
+	qsort(wanted.data, tid_count(&wanted), sizeof(*tids), kernel_compare_ids);
 	if (!read_tids(instance, FOLLOWED, &followed) ||
 	    !read_tids(instance, EXCEPTED, &excepted) || !print_tids(&added, &wanted, &followed) ||
 	    !print_tids(&left, only ? &followed : &excepted, &wanted) ||

@@ -112,17 +112,10 @@ static void erase(struct kernel_tasks *tasks, const struct entry *entry)
 
 /* Who records. */
 
-static int compare_ids(const void *a, const void *b)
-{
-	const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 static bool admits(const struct kernel_tracker *tracker, uint32_t id)
 {
 	return !tracker->limited ||
-	       bsearch(&id, tracker->values, tracker->count, sizeof(id), compare_ids);
+	       bsearch(&id, tracker->values, tracker->count, sizeof(id), kernel_compare_ids);
 }
 
 static bool is_tracked(const struct kernel_tasks *tasks, const struct kernel_task *task)

@@ -44,6 +44,14 @@ struct kernel_tracker {
 	const uint32_t *values;
 };
 
+/* For qsort() and bsearch() on a tracker's values, or on any other uint32_t. */
+static inline int kernel_compare_ids(const void *a, const void *b)
+{
+	const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+
+	return (left > right) - (left < right);
+}
+
 struct kernel_wish {
 	const struct kernel_rule *rules; /* Those that are enabled. */
 	size_t rule_count;
