@@ -30,7 +30,7 @@ struct kernel_entry {
 
 static void inventory_free(struct kernel_inventory *inventory)
 {
-	for (size_t i = 0; i < inventory->count; i++)
+	for (size_t i = 0; inventory->entries && i < inventory->count; i++)
 		free(inventory->entries[i].name);
 	free(inventory->entries);
 	buffer_free(&inventory->text);
