@@ -79,19 +79,27 @@ static bool remove_unused(int parent, const char *name)
 
 struct sweep {
 	int parent;
-	const char *rundir;
+	bool found;
+	char rundir[];
 };
 
-static bool sweep_one(void *context, const char *name)
+static bool sweep_own(void *context, const char *name)
+{
+	struct sweep *sweep = context;
+
+	if (belongs_to(name, sweep->rundir)) {
+		sweep->found = true;
+		remove_unused(sweep->parent, name);
+	}
+	return true;
+}
+
+/* Its sessions went with the run directory, so no daemon can adopt it any more. */
+static bool sweep_orphan(void *context, const char *name)
 {
 	const struct sweep *sweep = context;
 	char other[PATH_MAX];
 
-	if (belongs_to(name, sweep->rundir)) {
-		remove_unused(sweep->parent, name);
-		return true;
-	}
-	/* Its sessions went with the run directory, so no daemon can adopt it any more. */
 	if (strncmp(name, KERNEL_PROBE_GROUP_PREFIX, strlen(KERNEL_PROBE_GROUP_PREFIX)) == 0 &&
 	    read_label(sweep->parent, name, other) && belongs_to(name, other) &&
 	    access(other, F_OK) && errno == ENOENT && remove_unused(sweep->parent, name))
@@ -99,12 +107,36 @@ static bool sweep_one(void *context, const char *name)
 	return true;
 }
 
+static void *sweep_the_rest(void *context)
+{
+	AUTO_FREE struct sweep *sweep = context;
+	AUTO_CLOSE const int parent = sweep->parent;
+
+	os_list_directory(parent, sweep_orphan, sweep);
+	if (!sweep->found)
+		kernel_probes_sweep(sweep->rundir);
+	return NULL;
+}
+
+/*
+ * Any other tracer can hold the kernel's lock on events for many seconds. So the caller waits for
+ * that lock only if its own run directory has been tracing the kernel.
+ */
 void kernel_sweep(const char *rundir)
 {
-	AUTO_CLOSE const int parent = kernel_tracefs_open("instances", O_RDONLY | O_DIRECTORY);
+	AUTO_CLOSE int parent = kernel_tracefs_open("instances", O_RDONLY | O_DIRECTORY);
+	struct sweep *sweep = parent < 0 ? NULL : malloc(sizeof(*sweep) + strlen(rundir) + 1);
+	pthread_t thread;
 
-	if (parent < 0)
+	if (!sweep)
 		return;
-	os_list_directory(parent, sweep_one, &(struct sweep){ parent, rundir });
-	kernel_probes_sweep(rundir);
+	*sweep = (struct sweep){ .parent = TAKE(parent, -1) };
+	memcpy(sweep->rundir, rundir, strlen(rundir) + 1);
+	os_list_directory(sweep->parent, sweep_own, sweep);
+	if (sweep->found)
+		kernel_probes_sweep(rundir);
+	if (pthread_create(&thread, NULL, sweep_the_rest, sweep))
+		sweep_the_rest(sweep);
+	else
+		pthread_detach(thread);
 }
