@@ -13,6 +13,7 @@
 
 /* When each step gives up, in percent of the time that the handler allows. */
 enum {
+	STOPPING_ENDS = 15,
 	TURN_ENDS = 25,
 	SETTLING_ENDS = 40,
 	THREADS_END = 65,
@@ -206,7 +207,8 @@ static bool run(struct reporter *reporter, struct error *error)
 {
 	struct crash_report *report = &reporter->report;
 
-	if (!crash_threads_interrupt(&report->threads, &report->program))
+	if (!crash_threads_interrupt(&report->threads, &report->program,
+				     deadline(reporter, STOPPING_ENDS)))
 		return fail_memory(error);
 
 	AUTO_SYMBOLS struct symbols *symbols = symbols_new(NULL, error);

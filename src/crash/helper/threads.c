@@ -96,7 +96,7 @@ static void interrupt(const struct crash_threads *threads, struct crash_thread *
 }
 
 /* Whether there were any. */
-static bool interrupt_new(struct crash_threads *threads)
+static bool interrupt_new(struct crash_threads *threads, uint64_t deadline_ns)
 {
 	const struct crash_thread *last = threads->last;
 	char path[64];
@@ -110,18 +110,21 @@ static bool interrupt_new(struct crash_threads *threads)
 		const pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 		struct crash_thread *thread = tid > 0 ? add(threads, tid) : NULL;
 
-		if (thread)
+		if (thread && os_monotonic_ns() < deadline_ns)
 			interrupt(threads, thread);
+		else if (thread)
+			crash_thread_complain(thread, "there was no time to stop it");
 	}
 	return threads->last != last;
 }
 
-bool crash_threads_interrupt(struct crash_threads *threads, const struct crash_program *program)
+bool crash_threads_interrupt(struct crash_threads *threads, const struct crash_program *program,
+			     uint64_t deadline_ns)
 {
 	*threads = (struct crash_threads){ .program = program };
 	if (!add(threads, program->request.fault.tid))
 		return false;
-	interrupt_new(threads);
+	interrupt_new(threads, deadline_ns);
 	return true;
 }
 
@@ -163,7 +166,7 @@ void crash_threads_settle(struct crash_threads *threads, uint64_t deadline_ns)
 	for (uint64_t now = start;; now = os_monotonic_ns()) {
 		const bool waiting = worth_waiting(threads, now - start < SLEEPER_PATIENCE_NS);
 
-		if (now >= deadline_ns || (!waiting && !interrupt_new(threads)))
+		if (now >= deadline_ns || (!waiting && !interrupt_new(threads, deadline_ns)))
 			break;
 		if (waiting)
 			nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);

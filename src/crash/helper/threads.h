@@ -36,7 +36,8 @@ struct crash_threads {
 };
 
 /* Lists the threads and asks them to stop, without waiting. False if there is no `first`. */
-bool crash_threads_interrupt(struct crash_threads *threads, const struct crash_program *program);
+bool crash_threads_interrupt(struct crash_threads *threads, const struct crash_program *program,
+			     uint64_t deadline_ns);
 
 /* Waits for them, and for those that they started meanwhile. */
 void crash_threads_settle(struct crash_threads *threads, uint64_t deadline_ns);
