@@ -46,6 +46,7 @@ struct crash_reply {
 	uint32_t frame_count;
 	uint64_t frames[CRASH_REPLY_FRAMES]; /* the crashed thread's, innermost first */
 	char text[CRASH_REPLY_TEXT];	     /* the same as the report's lines; ends with a null */
+	char cause[256];		     /* as in the heading; ends with a null */
 };
 
 struct crash_request {

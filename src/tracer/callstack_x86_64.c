@@ -234,4 +234,30 @@ uint32_t callstack_capture(const void *ip, uintptr_t frames[CALLSTACK_MAX_DEPTH]
 	return depth;
 }
 
+void callstack_follow(const ucontext_t *context, uint64_t *frames, size_t capacity,
+		      volatile size_t *count)
+{
+	static const uint8_t places[FRAME_REGISTERS] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+	struct walk walk = { .interrupted = true, .good_page = 1 };
+	uintptr_t *const pc = &walk.registers[PROGRAM_COUNTER];
+
+	for (int number = 0; number < FRAME_REGISTERS; number++)
+		walk.registers[number] = (uintptr_t)context->uc_mcontext.gregs[places[number]];
+
+	bool found = step_to_caller(&walk);
+	/* After a call through a bad pointer, the return address is on top of the stack. */
+	if (!found && load(&walk, walk.registers[STACK_POINTER], pc) && object_of(*pc)) {
+		walk.registers[STACK_POINTER] += sizeof(*pc);
+		walk.interrupted = false;
+		found = true;
+	}
+	for (; found && *count < capacity; found = step_to_caller(&walk)) {
+		frames[*count] = *pc;
+		++*count;
+	}
+}
+
 // NOLINTEND(performance-no-int-to-ptr)

@@ -122,6 +122,7 @@ static void send_reply(struct crash_report *report, bool printed)
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	reply->printed = printed;
+	crash_cause_describe(&report->threads.first->cause, reply->cause);
 	reply->frame_count = (uint32_t)SMALLER(stack->walk.count, (size_t)CRASH_REPLY_FRAMES);
 	for (size_t i = 0; i < reply->frame_count; i++)
 		reply->frames[i] = stack->walk.frames[i].address;

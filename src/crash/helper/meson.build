@@ -15,7 +15,7 @@ configure_file(output: 'syscall_names.h',
 
 executable('furrow-crash-helper',
   'cause.c', 'events.c', 'json.c', 'main.c', 'output.c', 'program.c', 'registers.c', 'stack.c',
-  'threads.c', '../format.c',
+  'threads.c', '../format.c', '../signals.c',
   include_directories: includes,
   link_with: [analysis, ctf, symbols],
   dependencies: jansson,
