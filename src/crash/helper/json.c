@@ -1,4 +1,4 @@
-/* The report as JSON. docs/crash.md has the format, which may only gain keys. */
+/* The report as JSON. docs/crash-json.md has the format, which may only gain keys. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
