@@ -181,8 +181,11 @@ def test_the_command_inherits_what_furrow_did(sandbox):
         options = {"preexec_fn": arrange, "pass_fds": [extra.fileno()]}
         for probe in (["grep", "^Sig[BI]", "/proc/self/status"], ["ls", "/proc/self/fd"], ["env"]):
             direct = sandbox.run(*probe, **options).stdout
-            recorded = sandbox.furrow("record", *probe, **options).stdout
+            recorded = sandbox.furrow("record", "--no-crash-handler", *probe, **options).stdout
             assert re.sub("(FURROW_RECORD|LD_LIBRARY_PATH)=.*\n", "", recorded) == direct
+            recorded = sandbox.furrow("record", *probe, **options).stdout
+            added = "(FURROW_RECORD|LD_LIBRARY_PATH|LD_PRELOAD|ASAN_OPTIONS)=.*\n"
+            assert re.sub(added, "", recorded) == re.sub(added, "", direct)
 
 
 @pytest.mark.parametrize("own_group", [False, True])

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/os.h"
 #include "base/util.h"
 #include "cli/record/executable.h"
 #include "cli/terminal.h"
@@ -12,6 +13,7 @@
 
 /* Follows the libraries that the program loads, for every other helper. */
 #define DL_LIBRARY "libfurrow-dl.so"
+#define CRASH_LIBRARY "libfurrow-crash.so"
 
 enum {
 	WORDS_INSPECTED = 32
@@ -86,7 +88,10 @@ static bool preload(const char *folder, const char *library, struct error *error
 /* A program built with AddressSanitizer refuses to start after a preloaded library. */
 static bool let_sanitizers_start(struct error *error)
 {
-	return prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error);
+	static const char option[] = "verify_asan_link_order=0";
+
+	return strstr(getenv("ASAN_OPTIONS") ?: "", option) ||
+	       prepend("ASAN_OPTIONS", option, error);
 }
 
 bool helpers_preload(unsigned chosen, struct error *error)
@@ -105,6 +110,60 @@ bool helpers_preload(unsigned chosen, struct error *error)
 	if (strchr(folder, ' ') && !prepend("LD_LIBRARY_PATH", folder, error))
 		return false;
 	return let_sanitizers_start(error);
+}
+
+/* After the user's own, some of which must come first. */
+static bool preload_last(const char *library, struct error *error)
+{
+	const char *rest = getenv("LD_PRELOAD") ?: "";
+	AUTO_BUFFER struct buffer whole = { 0 };
+
+	buffer_printf(&whole, "%s%s%s", rest, *rest ? ":" : "", library);
+	return (!whole.failed && !setenv("LD_PRELOAD", whole.data, true)) || fail_memory(error);
+}
+
+static bool preload_crash_handler(struct error *error)
+{
+	AUTO_BUFFER struct buffer place = { 0 }, library = { 0 };
+	char folder[PATH_MAX];
+
+	if (strstr(getenv("LD_PRELOAD") ?: "", CRASH_LIBRARY))
+		return true;
+	if (!find_folder(folder, error))
+		return false;
+
+	AUTO_CLOSE int directory = os_open_path(folder);
+	const char *name = CRASH_LIBRARY ".1";
+	if (!faccessat(directory, "crash/x86_64/" CRASH_LIBRARY, R_OK, 0)) {
+		/* The dynamic linker fills this in, so 32-bit programs have a library too. */
+		buffer_printf(&place, "%s/crash/$PLATFORM", folder);
+		name = CRASH_LIBRARY;
+	} else if (!faccessat(directory, "../crash/linux/" CRASH_LIBRARY ".1", R_OK, 0)) {
+		buffer_printf(&place, "%s/../crash/linux", folder);
+	} else if (!faccessat(directory, "../" CRASH_LIBRARY ".1", R_OK, 0)) {
+		buffer_printf(&place, "%s/..", folder);
+	} else {
+		return fail_errno(error, "cannot preload %s/../%s", folder, name);
+	}
+	buffer_printf(&library, "%s/%s", place.data ?: "", name);
+	if (place.failed || library.failed)
+		return fail_memory(error);
+	if (strchr(folder, ' ') && !prepend("LD_LIBRARY_PATH", place.data, error))
+		return false;
+	return preload_last(strchr(folder, ' ') ? name : library.data, error) &&
+	       let_sanitizers_start(error);
+}
+
+bool helpers_catch_crashes(const char *reports, struct error *error)
+{
+	struct error cause;
+
+	if (reports)
+		return preload_crash_handler(error) &&
+		       (!setenv("FURROW_CRASH_DIR", reports, true) || fail_memory(error));
+	if (!preload_crash_handler(&cause))
+		say_warning("Crashes will not be reported: %s.", cause.message);
+	return true;
 }
 
 /* Any word may be the program: the first is often env, timeout or taskset. */

@@ -24,6 +24,12 @@ extern const struct helper helpers[HELPER_COUNT];
  */
 bool helpers_preload(unsigned chosen, struct error *error);
 
+/*
+ * Makes this program's children report their crashes, also as JSON in `reports` unless that is
+ * null. Without a folder, a missing library is only a warning.
+ */
+bool helpers_catch_crashes(const char *reports, struct error *error);
+
 /* Makes the command `words` and its children load furrow in place of LTTng-UST. */
 bool helpers_replace_lttng(char *const *words, struct error *error);
 

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/platform.h"
@@ -25,6 +26,8 @@ enum {
 	FUNCTIONS,
 	MALLOC,
 	LOCKS,
+	NO_CRASH_HANDLER,
+	CRASH_DIR,
 	SUBBUF_SIZE,
 	NUM_SUBBUF,
 	COMMAND
@@ -43,6 +46,10 @@ static const struct parameter parameters[] = {
 			.help = "Record the calls of code built with -finstrument-functions" },
 	[MALLOC] = { "malloc", .help = "Record allocations and frees" },
 	[LOCKS] = { "locks", .help = "Record the locking of pthread mutexes" },
+	[NO_CRASH_HANDLER] = { "no-crash-handler",
+			       .help = "Do not report where a program crashes" },
+	[CRASH_DIR] = { "crash-dir", 0, KIND_PATH, "DIR",
+			.help = "Write each crash report there too, as JSON" },
 	[SUBBUF_SIZE] = { "subbuf-size", 0, KIND_SIZE, "SIZE",
 			  .help = "The size of a sub-buffer (default: 4M)" },
 	[NUM_SUBBUF] = { "num-subbuf", 0, KIND_COUNT, "COUNT",
@@ -113,7 +120,9 @@ static json_t *record(struct call *call, struct private_daemon *daemon, const ch
 	if (!private_daemon_start(daemon, &call->control, error) ||
 	    !session_create(call, &start.plan, error) ||
 	    !helpers_replace_lttng(call->rest, error) ||
-	    !helpers_preload(chosen_helpers(call), error))
+	    !helpers_preload(chosen_helpers(call), error) ||
+	    (!call->values[NO_CRASH_HANDLER] &&
+	     !helpers_catch_crashes(option_text(call, CRASH_DIR), error)))
 		return NULL;
 
 	*ran = supervise_run(call->rest, daemon->rundir, &gate, &call->status, &signal_number,
@@ -138,6 +147,9 @@ static bool run(struct call *call, struct error *error)
 			    "'record' starts its own daemon; leave out --no-sessiond");
 	if (call->values[SYSTEM_WIDE] && !call->values[KERNEL])
 		return fail(error, "usage", "--system-wide widens kernel tracing; add --kernel");
+	if (call->values[CRASH_DIR] && call->values[NO_CRASH_HANDLER])
+		return fail(error, "usage",
+			    "--crash-dir needs the crash handler; leave out --no-crash-handler");
 	supervise_hold_signals();
 	if (platform_check(error) &&
 	    folder_make(&folder, option_text(call, OUTPUT), call->rest[0], error)) {
@@ -156,9 +168,13 @@ static void show(const struct call *call, const json_t *result)
 {
 	const json_t *summary = json_object_get(result, "summary");
 	const char *signal = member_text(result, "signal");
+	const uint64_t crashes = (uint64_t)member_number(summary, "crashes");
 
 	if (*signal)
 		say_aside("%s: %s was killed by %s", program_name(), call->rest[0], signal);
+	if (crashes)
+		say_aside("%s: %" PRIu64 " %s crashed; see the event furrow:crash", program_name(),
+			  crashes, crashes == 1 ? "process" : "processes");
 	say_aside("%s: %s; the trace is in %s", program_name(), summary_counts(summary).text,
 		  member_text(summary, "output"));
 	if (chosen_helpers(call))

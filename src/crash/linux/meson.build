@@ -20,7 +20,7 @@ crash_handler = static_library('crash-handler',
   kwargs: internal)
 
 # It has no symbol versions: a program's call of pthread_create() would pass over one of ours.
-libfurrow_crash = shared_library('furrow-crash',
+libfurrow_crash = shared_library('furrow-crash', 'sanitizer.c',
   link_whole: crash_handler,
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
   override_options: uninstrumented,
