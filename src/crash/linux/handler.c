@@ -31,7 +31,8 @@ struct layer {
 };
 
 static struct layer preloaded, called;
-static pthread_mutex_t install_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Not a mutex, which `furrow record --locks` would show as one of the program's. */
+static pthread_rwlock_t install_lock = PTHREAD_RWLOCK_INITIALIZER;
 
 /* The signal that was reported last. */
 static siginfo_t reported;
@@ -183,11 +184,11 @@ static int install(struct layer *layer, const char *folder)
 {
 	const int saved = errno;
 
-	pthread_mutex_lock(&install_lock);
+	pthread_rwlock_wrlock(&install_lock);
 
 	const bool done = crash_settings_load(folder) && crash_stacks_equip() &&
 			  (layer->installed || install_layer(layer));
-	pthread_mutex_unlock(&install_lock);
+	pthread_rwlock_unlock(&install_lock);
 	if (done)
 		errno = saved;
 	return done ? 0 : -1;
