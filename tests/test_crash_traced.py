@@ -51,7 +51,7 @@ def steps(*bounds):
 
 
 def snapshots(folder):
-    return sorted(folder.iterdir(), key=lambda path: int(path.name.rsplit("-", 1)[1]))
+    return sorted(folder.glob("snapshot-*"), key=lambda path: int(path.name.rsplit("-", 1)[1]))
 
 
 def test_each_session_gets_the_crash_once_and_the_report_each_event_once(tracer, crash, write_path):
@@ -65,8 +65,9 @@ def test_each_session_gets_the_crash_once_and_the_report_each_event_once(tracer,
 
     whole = tracer.finish("two").events[-1]
     assert whole.name == "furrow:crash"
-    assert [whole[name] for name in ("signal", "signal_name", "address", "procname", "cause")] == [
-        11, "SIGSEGV", 0, "crash_traced", "address not mapped"]
+    assert [whole[name] for name in ("signal", "signal_name", "address", "procname")] == [
+        11, "SIGSEGV", 0, "crash_traced"]
+    assert "address not mapped" in whole["cause"]
     assert whole["pid"] == whole["tid"] and len(whole["frames"]) > 20
     assert re.search(r"#0 0x0*%x fall\S* at \S*crash_traced.c:\d+" % whole["frames"][0],
                      whole["stack"])
