@@ -8,8 +8,11 @@ oldest_linux = '5.14'
 oldest_glibc = '2.34'
 
 cc = meson.get_compiler('c')
-if host_machine.system() != 'linux'
-  error('furrow runs on Linux only')
+if host_machine.system() == 'windows'
+  subdir('src/crash/windows')
+  subdir_done()
+elif host_machine.system() != 'linux'
+  error('furrow runs on Linux only, and its crash library on Windows too')
 endif
 glibc = '.'.join(cc.get_define('__GLIBC__', prefix: '#include <features.h>'),
                  cc.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>'))

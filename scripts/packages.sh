@@ -10,7 +10,8 @@ test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake default-jdk
 	libc6-dbg libclang-rt-dev libcmocka-dev liblog4j1.2-java liblttng-ctl-dev
 	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lttng-tools make mount python3-lttngust
 	python3-pytest python3-pytest-timeout python3-pytest-xdist spin strace util-linux valgrind)
-lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
+test_packages+=(gcc-mingw-w64-x86-64-win32 lld wine64)
+lint_packages=(clang-format clang-tidy flake8 git mingw-w64-x86-64-dev mypy shellcheck)
 
 as_root() {
 	if ((EUID == 0)); then

@@ -10,6 +10,12 @@ foreach name : ['class', 'clock_map', 'decoder', 'filter', 'glob', 'packer']
     timeout: 120)
 endforeach
 
+test('crash_format',
+  executable('test_crash_format', 'unit/test_crash_format.c', '../src/crash/format.c',
+    include_directories: includes,
+    dependencies: cmocka,
+    build_by_default: false))
+
 if has_kernel
   test('kernel_events',
     executable('test_kernel_events', 'unit/test_kernel_events.c',
