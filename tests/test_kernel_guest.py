@@ -4,6 +4,7 @@ A boot is dear, so there is one test. Each scenario is a script for the guest, i
 the function that checks what it left. They run in order, and may leave things for the next.
 """
 
+import re
 import subprocess
 import textwrap
 import traceback
@@ -169,6 +170,20 @@ def a_trigger_takes_a_snapshot(result):
     assert "/tmp/before" in trace.values("pathname", "syscall_entry_mkdir")
 
 
+def a_crash_under_yama(result):
+    """
+    echo 1 >/proc/sys/kernel/yama/ptrace_scope
+    crash="FURROW_CRASH_TIMEOUT_MS=60000 crash_handler install idle_thread segv"
+    refused allowed su nobody -c "$crash"
+    echo 3 >/proc/sys/kernel/yama/ptrace_scope
+    refused forbidden su nobody -c "$crash"
+    """
+    crashed, other = result.text("allowed").split("\nThread ")[1:]
+    assert re.search(r"#0 \w+ segv\+\w+ at \S*crash_handler.c:\d+", crashed)
+    assert re.search(r" run\+\w+ at \S*crash_handler.c:\d+", other)
+    assert "Only addresses are shown" in result.text("forbidden")
+
+
 def nothing_is_left(result):
     """
     ours >killed
@@ -192,13 +207,14 @@ def nothing_is_left(result):
 
 
 SCENARIOS = [whole_system, another_tool_comes, without_privilege, large_buffers_and_old_names,
-             kprobes_across_a_kill, a_trigger_takes_a_snapshot, nothing_is_left]
+             kprobes_across_a_kill, a_trigger_takes_a_snapshot, a_crash_under_yama, nothing_is_left]
 
 
 @pytest.mark.timeout(900)
 def test_debians_kernel_is_traced_without_a_module(install, build, writer, tmp_path):
     plain = build("abi_plain.c", package=None, flags=["-finstrument-functions"])
-    guest = Guest(install, tmp_path, programs=[writer, plain], memory="1536M")
+    crasher = build("crash_handler.c", package="furrow-crash")
+    guest = Guest(install, tmp_path, programs=[writer, plain, crasher], memory="1536M")
     loaded_later = subprocess.check_output(["gcc", "-print-file-name=libresolv.so.2"], text=True)
     guest.add(loaded_later.strip())
     results = guest.run(**{s.__name__: PRELUDE + textwrap.dedent(s.__doc__) for s in SCENARIOS})

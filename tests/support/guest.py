@@ -125,7 +125,8 @@ class Guest:
         programs = [shutil.which("busybox"), *programs]
         for program in programs:
             shutil.copy(program, self.root / "bin")
-        self._add_libraries([*programs, *install.bin.iterdir(), *install.lib.rglob("*.so")])
+        self._add_libraries([*programs, *install.bin.iterdir(), *install.lib.rglob("*.so"),
+                             *install.prefix.glob("libexec/furrow/*")])
 
     def _inside(self, path):
         return self.root / Path(os.path.normpath(path)).relative_to("/")
