@@ -23,7 +23,8 @@ LINES = {mark: number for number, line in enumerate((PROGRAMS / SOURCE).read_tex
 
 def count(text, function):
     """How many frames show the function at its marked line."""
-    return len(re.findall(rf"#\d+ 0x\w+ {function}\+0x\w+ at \S*{SOURCE}:{LINES[function]}\n", text))
+    place = rf"\S*{SOURCE}:{LINES[function]}"
+    return len(re.findall(rf"#\d+ 0x\w+ {function}\+0x\w+ at {place}\n", text))
 
 
 def check(result, function="segv", signal=SIGSEGV):
@@ -86,14 +87,15 @@ def test_each_signal_is_reported_and_still_kills(crash, step, signal):
     assert count(result.stderr, "main") == 1
 
 
-def test_the_library_needs_only_libc_and_exports_three_names(install):
+def test_the_library_needs_only_libc_and_exports_few_names(install):
     library = install.lib / "libfurrow-crash.so"
     dynamic = subprocess.check_output(["readelf", "-d", library], text=True)
     assert re.findall(r"NEEDED.*\[(lib.*)\]", dynamic) == ["libc.so.6"]
-    for table, path in ("-D", library), ("-g", library.with_suffix(".a")):
+    for table, path, only_shared in [("-D", library, ["__asan_default_options"]),
+                                     ("-g", library.with_suffix(".a"), [])]:
         names = subprocess.check_output(["nm", table, "--defined-only", path], text=True)
-        assert re.findall(r" \w (\S+)", names) == ["furrow_crash_install", "pthread_create",
-                                                   "thrd_create"]
+        assert re.findall(r" \w (\S+)", names) == [*only_shared, "furrow_crash_install",
+                                                   "pthread_create", "thrd_create"]
 
 
 def test_linking_alone_installs_nothing(crash):

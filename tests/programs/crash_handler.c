@@ -81,14 +81,14 @@ static char *map(int protection, int fd)
 	return mmap(NULL, 4096, protection, MAP_PRIVATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 }
 
-STEP(segv, *nowhere = 1)				     // @segv
-STEP(bus, sink = *map(PROT_READ, memfd_create("empty", 0)))  // @bus
-STEP(ill, __asm__ volatile("ud2"))			     // @ill
-STEP(fpe, sink = sink / zero)				     // @fpe
-STEP(abrt, abort())					     // @abrt
-STEP(trap, __asm__ volatile("int3; nop"))		     // @trap
-STEP(sys, trap_call(SYS_getppid); syscall(SYS_getppid))	     // @sys
-STEP(null_call, no_function())				     // @null_call
+STEP(segv, *nowhere = 1)				    // @segv
+STEP(bus, sink = *map(PROT_READ, memfd_create("empty", 0))) // @bus
+STEP(ill, __asm__ volatile("ud2"))			    // @ill
+STEP(fpe, sink = sink / zero)				    // @fpe
+STEP(abrt, abort())					    // @abrt
+STEP(trap, __asm__ volatile("int3; nop"))		    // @trap
+STEP(sys, trap_call(SYS_getppid); syscall(SYS_getppid))	    // @sys
+STEP(null_call, no_function())				    // @null_call
 STEP(overflow, recurse(0))
 STEP(raise_segv, raise(SIGSEGV))
 STEP(barrier_fault, page = map(PROT_NONE, -1); *page = 1) // @barrier_fault
@@ -214,20 +214,58 @@ STEP(install, check(0))
 STEP(install, check(!furrow_crash_install(NULL)))
 #endif
 
-#define ROW(name) { #name, name }
+#define ROW(name) \
+	{ \
+#name, name \
+	}
 
 static const struct {
 	const char *name;
 	void (*run)(void);
 } steps[] = {
-	ROW(segv), ROW(bus), ROW(ill), ROW(fpe), ROW(abrt), ROW(trap), ROW(sys), ROW(null_call),
-	ROW(overflow), ROW(raise_segv), ROW(barrier_fault), ROW(try_segv), ROW(in_malloc), ROW(go),
-	ROW(join), ROW(idle_thread), ROW(overflow_thread), ROW(four_threads), ROW(c11_overflow),
-	ROW(many_threads), ROW(wait_for_input), ROW(small_stack), ROW(same_stack),
-	ROW(no_descriptors), ROW(close_stderr), ROW(broken_stderr), ROW(full_stderr),
-	ROW(not_dumpable), ROW(no_clone), ROW(damage_modules), ROW(in_child), ROW(returns),
-	ROW(raises), ROW(aborts), ROW(exits), ROW(jumps), ROW(chains), ROW(repairs), ROW(gives_up),
-	ROW(seeks_children), ROW(block_sigchld), ROW(ignore), ROW(install),
+	ROW(segv),
+	ROW(bus),
+	ROW(ill),
+	ROW(fpe),
+	ROW(abrt),
+	ROW(trap),
+	ROW(sys),
+	ROW(null_call),
+	ROW(overflow),
+	ROW(raise_segv),
+	ROW(barrier_fault),
+	ROW(try_segv),
+	ROW(in_malloc),
+	ROW(go),
+	ROW(join),
+	ROW(idle_thread),
+	ROW(overflow_thread),
+	ROW(four_threads),
+	ROW(c11_overflow),
+	ROW(many_threads),
+	ROW(wait_for_input),
+	ROW(small_stack),
+	ROW(same_stack),
+	ROW(no_descriptors),
+	ROW(close_stderr),
+	ROW(broken_stderr),
+	ROW(full_stderr),
+	ROW(not_dumpable),
+	ROW(no_clone),
+	ROW(damage_modules),
+	ROW(in_child),
+	ROW(returns),
+	ROW(raises),
+	ROW(aborts),
+	ROW(exits),
+	ROW(jumps),
+	ROW(chains),
+	ROW(repairs),
+	ROW(gives_up),
+	ROW(seeks_children),
+	ROW(block_sigchld),
+	ROW(ignore),
+	ROW(install),
 };
 
 int main(int count, char **arguments)

@@ -12,10 +12,11 @@ static void throw(void)
 static void on_fault(int number, siginfo_t *info, void *context)
 {
 	(void)number, (void)info;
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t)throw;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t) throw;
 }
 
 static __attribute__((constructor)) void start(void)
 {
-	sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO }, 0);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO },
+		  0);
 }

@@ -64,10 +64,12 @@ static void go_on(const siginfo_t *info)
 }
 
 /* Whether the earlier handler that follows a report has aborted, faulted or chained to us. */
-static bool is_after_report(const siginfo_t *info)
+static bool is_after_report(const void *frame)
 {
-	return crash_turn_state() == CRASH_TURN_LAPSING &&
-	       reported_frame - (uintptr_t)info < HANDLER_DEPTH;
+	/* After a jump out of that handler, the next signal's frame is no deeper than the last. */
+	const uintptr_t depth = reported_frame - (uintptr_t)frame;
+
+	return crash_turn_state() == CRASH_TURN_LAPSING && depth && depth < HANDLER_DEPTH;
 }
 
 static bool is_abort(const siginfo_t *info)
@@ -98,7 +100,7 @@ static void handle(struct crash_earlier *earlier, siginfo_t *info, ucontext_t *c
 			crash_report_skip_step();
 		return;
 	}
-	if (is_after_report(info)) {
+	if (is_after_report(__builtin_frame_address(0))) {
 		die(&reported, context);
 		return;
 	}
