@@ -44,7 +44,7 @@ def script(path, body):
 @pytest.fixture
 def make(install, build):
     """The library has no sanitizer, and one in the program would take the signals itself."""
-    plain = ["-fno-sanitize=all"]
+    plain = ["-fno-sanitize=all", "-fno-ipa-icf"]
     return lambda source=SOURCE, flags=(), package="furrow-crash", **options: build(
         source, package=package, flags=[*plain, *flags], **options)
 
@@ -194,6 +194,13 @@ def test_a_setuid_program_runs_no_helper(crash, resolve, program, tmp_path):
     copy.chmod(0o4755)
     result = crash("install segv", copy, FURROW_CRASH_TIMEOUT_MS="soon")
     check(resolve(result, "privileged"))
+
+
+def test_under_valgrind_the_signal_still_kills(crash, program):
+    if not (valgrind := shutil.which("valgrind")):
+        pytest.skip("needs valgrind")
+    result = crash(f"-q --tool=none {program} install segv", valgrind)
+    assert result.returncode == -SIGSEGV and "crashed: SIGSEGV" in result.stderr, result.stderr
 
 
 def test_a_bad_time_limit_is_named(crash):

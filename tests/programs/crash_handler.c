@@ -30,7 +30,7 @@
 
 /* The store keeps the last call from becoming a jump. */
 #define STEP(name, ...) \
-	static __attribute__((noipa)) void name(void) \
+	static __attribute__((noinline)) void name(void) \
 	{ \
 		__VA_ARGS__; \
 		sink = 0; \
@@ -56,7 +56,7 @@ static void say(const char *text)
 	check(write(STDOUT_FILENO, text, strlen(text)) > 0);
 }
 
-static __attribute__((noipa)) int recurse(int depth)
+static __attribute__((noinline)) int recurse(int depth)
 {
 	if (depth >= 0)
 		sink = recurse(depth + 1); // @recurse
@@ -81,14 +81,14 @@ static char *map(int protection, int fd)
 	return mmap(NULL, 4096, protection, MAP_PRIVATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 }
 
-STEP(segv, *nowhere = 1)				    // @segv
-STEP(bus, sink = *map(PROT_READ, memfd_create("empty", 0))) // @bus
-STEP(ill, __asm__ volatile("ud2"))			    // @ill
-STEP(fpe, sink = sink / zero)				    // @fpe
-STEP(abrt, abort())					    // @abrt
-STEP(trap, __asm__ volatile("int3; nop"))		    // @trap
-STEP(sys, trap_call(SYS_getppid); syscall(SYS_getppid))	    // @sys
-STEP(null_call, no_function())				    // @null_call
+STEP(segv, *nowhere = 1)						   // @segv
+STEP(bus, sink = (unsigned char)*map(PROT_READ, memfd_create("empty", 0))) // @bus
+STEP(ill, __asm__ volatile("ud2"))					   // @ill
+STEP(fpe, sink = sink / zero)						   // @fpe
+STEP(abrt, abort())							   // @abrt
+STEP(trap, __asm__ volatile("int3; nop"))				   // @trap
+STEP(sys, trap_call(SYS_getppid); syscall(SYS_getppid))			   // @sys
+STEP(null_call, no_function())						   // @null_call
 STEP(overflow, recurse(0))
 STEP(raise_segv, raise(SIGSEGV))
 STEP(barrier_fault, page = map(PROT_NONE, -1); *page = 1) // @barrier_fault

@@ -8,7 +8,7 @@
 #include "crash/request.h"
 
 /* Waits a second at most for standard error, and after one failure prints no more. */
-void crash_print(const char *line, size_t length);
+void crash_print(const char *text, size_t length);
 
 /*
  * The steps, in this order. Each reads what the program may have damaged, and leaves what the next

@@ -47,7 +47,9 @@ static void die(const siginfo_t *info, ucontext_t *context)
 	sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	raw_take_signal(signal, 0);
 	sigdelset(&context->uc_sigmask, signal);
-	if (syscall(SYS_rt_tgsigqueueinfo, raw_pid(), raw_tid(), signal, info))
+	/* Valgrind would take a queued fault for one in its own code. */
+	if (crash_settings()->under_valgrind ||
+	    syscall(SYS_rt_tgsigqueueinfo, raw_pid(), raw_tid(), signal, info))
 		syscall(SYS_tgkill, raw_pid(), raw_tid(), signal);
 }
 

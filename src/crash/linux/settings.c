@@ -30,12 +30,17 @@ static const char *own_path(void)
 	return crash_module_find((uintptr_t)own_path, &module) ? module.dlpi_name : "";
 }
 
+static bool is_preloaded(const char *name)
+{
+	const char *list = getenv("LD_PRELOAD");
+
+	return list && strstr(list, name);
+}
+
 bool crash_settings_preloaded(void)
 {
-	const char *list = getenv("LD_PRELOAD"), *name = basename(own_path());
-
 	/* A copy that is linked into a program or another library waits for the call. */
-	return list && strstr(name, "furrow-crash") && strstr(list, "libfurrow-crash.so");
+	return strstr(basename(own_path()), "furrow-crash") && is_preloaded("libfurrow-crash.so");
 }
 
 /* The program may change its directory later. */
@@ -131,6 +136,7 @@ bool crash_settings_load(const char *folder)
 	    !find_helper(next->helper))
 		return false;
 	next->timeout_ns = read_timeout_ms() * NS_PER_MS;
+	next->under_valgrind = is_preloaded("/vgpreload_core");
 	copy_environment(next);
 	current = !current;
 	return true;

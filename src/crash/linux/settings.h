@@ -11,6 +11,7 @@ struct crash_settings {
 	char helper[PATH_MAX];
 	char folder[CRASH_FOLDER_SIZE];
 	uint64_t timeout_ns;
+	bool under_valgrind;
 	char *environment[64]; /* The helper's. */
 	char strings[8192];
 };

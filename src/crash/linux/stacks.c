@@ -64,7 +64,9 @@ static void release(void *stack)
 
 static void prepare(void)
 {
-	next_create = __pthread_create ? __pthread_create : dlsym(RTLD_NEXT, "pthread_create");
+	next_create = __pthread_create;
+	if (!next_create)
+		next_create = dlsym(RTLD_NEXT, "pthread_create");
 	/* Only a library that is loaded after libc finds none, and no call comes to it by name. */
 	if (!next_create)
 		next_create = dlsym(RTLD_DEFAULT, "pthread_create");
