@@ -1,2 +1,8 @@
-analysis = static_library('analysis', 'print.c', 'print_value.c', 'recover.c',
-  link_with: drain, kwargs: internal)
+analysis_sources = files('print.c', 'print_value.c', 'recover.c')
+subdir('activity')
+subdir('report')
+subdir('html')
+subdir('export')
+
+analysis = static_library('analysis', analysis_sources,
+  link_with: [drain, rules, symbols], dependencies: jansson, kwargs: internal)
