@@ -46,6 +46,8 @@ struct parameter {
 	bool required;
 	/* It may be given without a value, and is then an empty list. */
 	bool optional;
+	/* An operand that takes all further words, as an array of strings. */
+	bool repeats;
 };
 
 #define UNBUILT(long_name, short_name) \

@@ -236,6 +236,15 @@ static bool take_option(struct call *call, const struct parameter *row, bool by_
 	return take(call, row, text, error);
 }
 
+static bool take_another(struct call *call, size_t row, const char *word, struct error *error)
+{
+	json_t *list = TAKE(call->values[row], NULL) ?: json_array();
+	const bool taken = take(call, &call->command->parameters[row], word, error);
+	json_t *item = TAKE(call->values[row], list);
+
+	return taken && (!json_array_append_new(list, item) || fail_memory(error));
+}
+
 static bool take_operand(struct call *call, char **word, struct error *error)
 {
 	const struct command *command = call->command;
@@ -243,8 +252,10 @@ static bool take_operand(struct call *call, char **word, struct error *error)
 	for (size_t i = 0; i < command->parameter_count; i++) {
 		const struct parameter *row = &command->parameters[i];
 
-		if (row->name || call->values[i])
+		if (row->name || (call->values[i] && !row->repeats))
 			continue;
+		if (row->repeats)
+			return take_another(call, i, *word, error);
 		if (row->kind != KIND_REST)
 			return take(call, row, *word, error);
 		call->values[i] = json_true();
