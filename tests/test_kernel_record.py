@@ -102,7 +102,7 @@ def test_system_calls_agree_with_strace(sandbox):
     # The same search path, since `record` adds to it.
     command = ["env", "-u", "LD_LIBRARY_PATH", "tar", "-cf", "-", "tree", "missing"]
     sandbox.run("strace", "-o", "log", *command, status=2)
-    record(sandbox, "--", *command, status=2)
+    record(sandbox, "--no-crash-handler", "--", *command, status=2)
 
     lines = (sandbox.home / "log").read_text().splitlines()
     theirs = [match for line in lines if (match := re.match(r"(\w+)\((.*)\) += (.*)", line))]

@@ -41,7 +41,7 @@ static bool admit(struct inspector *inspector, const struct inspected *event)
 
 bool fuzz_one(const char *data, size_t size)
 {
-	struct inspector inspector = { admit };
+	struct inspector inspector = { .admit = admit };
 	struct preamble preamble;
 	struct shm_ring shared = { 0 };
 	static char ring[SIZE];

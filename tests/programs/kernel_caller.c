@@ -20,5 +20,5 @@ int main(void)
 	while (fgets(line, sizeof(line), stdin))
 		for (long left = strtol(line, NULL, 10); left > 0; left--)
 			call_kernel();
-	return 0;
+	_exit(0); /* A leak checker would call getppid() too. */
 }

@@ -40,5 +40,5 @@ int main(int argc, char **argv)
 		syscall(SYS_getppid);
 		FURROW_TRACE(order, after, number);
 	}
-	return 0;
+	_exit(0); /* A leak checker would call getppid() too. */
 }

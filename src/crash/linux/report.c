@@ -171,5 +171,12 @@ void crash_report(const siginfo_t *info, const ucontext_t *context)
 	reporter.uc_stack = (stack_t){ .ss_sp = own_stack, .ss_size = sizeof(own_stack) };
 	reporter.uc_link = &caller;
 	makecontext(&reporter, run_steps, 0);
-	swapcontext(&caller, &reporter);
+
+	/* swapcontext() would do, but AddressSanitizer prints a warning when it is called. */
+	volatile bool done = false;
+	getcontext(&caller);
+	if (!done) {
+		done = true;
+		setcontext(&reporter);
+	}
 }
