@@ -11,6 +11,8 @@ import os
 import shutil
 import signal
 import tempfile
+import zlib
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -23,6 +25,29 @@ from support.relay import Relay  # noqa: E402
 
 # Tests hold up to a million events, and the collector would walk them again and again.
 gc.set_threshold(200_000)
+
+# Parameters that repeat a scenario with another tool or setting.
+VARIATIONS = {"compiler", "example", "flags", "host", "reader", "seed", "static", "style",
+              "write_path"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--one-variation", action="store_true",
+                     help="run each scenario with one compiler, reader, seed and write path")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--one-variation"):
+        return
+    scenarios = defaultdict(list)
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        rest = {name: value for name, value in parameters.items() if name not in VARIATIONS}
+        scenarios[item.originalname, item.path, repr(rest)].append(item)
+    # The choice differs between scenarios, so that each variation gets its share.
+    kept = {same[zlib.crc32(same[0].nodeid.encode()) % len(same)] for same in scenarios.values()}
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
 
 
 @pytest.fixture(scope="session")
