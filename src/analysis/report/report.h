@@ -15,8 +15,8 @@ enum {
 
 struct report;
 
-/* Null if memory ran out. */
-struct report *report_new(const struct ctf_reader *reader);
+/* `is_excerpt` says that only a range of the trace's time is read. Null if memory ran out. */
+struct report *report_new(const struct ctf_reader *reader, bool is_excerpt);
 
 #define AUTO_REPORT __attribute__((cleanup(report_free)))
 void report_free(struct report **report);
@@ -26,10 +26,11 @@ bool report_item(struct report *report, struct activity *activity, const struct 
 		 const struct activity_event *event);
 
 /* Takes each slice that ends. */
-void report_slice(struct report *report, const struct activity_slice *slice);
+void report_slice(struct report *report, const struct activity *activity,
+		  const struct activity_slice *slice);
 
-/* Adds a sentence about a part of the trace that could not be read. */
-void report_skipped(struct report *report, const char *sentence);
+/* Tells how many parts of the trace could not be read. Each line is a sentence about one. */
+void report_skipped(struct report *report, size_t count, const char *lines);
 
 /* After activity_finish(). Every string in it is valid UTF-8. Null if memory ran out. */
 json_t *report_findings(struct report *report, struct activity *activity);
