@@ -31,6 +31,8 @@ enum {
 struct reading {
 	bool unmerged; /* As in ctf_read_options. */
 	bool no_progress;
+	/* Items before `begin` come too, since those that describe libraries are among them. */
+	bool from_start;
 
 	/* Absolute, for titles and messages. */
 	char **paths;
@@ -43,12 +45,15 @@ struct reading {
 	struct buffer skipped;
 
 	struct call *call;
-	bool has_growing, has_progress;
+	bool has_growing, has_progress, is_probing;
 	uint32_t items;
 	uint64_t next_progress;
 };
 
-/* Finds the traces, has running sessions write out what they hold, and opens the reader. */
+/* Sets `paths`, and has running sessions write out what they hold. A live session gives a URL. */
+bool reading_find(struct reading *reading, struct call *call, struct error *error);
+
+/* Finds the traces, unless that has been done, and opens the reader. */
 bool reading_open(struct reading *reading, struct call *call, struct error *error);
 
 #define AUTO_READING __attribute__((cleanup(reading_close)))
@@ -63,6 +68,9 @@ static inline const struct ctf_item *reading_next(struct reading *reading, struc
 		reading_show_progress(reading);
 	return ctf_reader_next(reading->reader, error);
 }
+
+/* To call before writing to standard error. */
+void reading_erase_progress(struct reading *reading);
 
 /* Erases the progress, and sets the call's exit status if damaged parts were left out. */
 void reading_finish(struct reading *reading);

@@ -20,6 +20,11 @@ void terminal_be_quiet(void)
 	quiet = true;
 }
 
+bool terminal_is_quiet(void)
+{
+	return quiet;
+}
+
 void terminal_reserve_output(void)
 {
 	reserved = true;

@@ -12,6 +12,7 @@ const char *program_name(void);
 
 /* From now on, only errors are written. */
 void terminal_be_quiet(void);
+bool terminal_is_quiet(void);
 
 /* From now on, no line goes to standard output. */
 void terminal_reserve_output(void);

@@ -78,7 +78,9 @@ static bool show_synopsis(const struct command *command, struct error *error)
 		if (!row->name)
 			buffer_printf(&line, " %s%s%s%s%s", needed ? "" : "[", row->placeholder,
 				      row->kind == KIND_LIST ? "[,...]" : "",
-				      row->kind == KIND_REST ? " [ARGUMENT]..." : "",
+				      row->kind == KIND_REST ? " [ARGUMENT]..."
+				      : row->repeats	     ? "..."
+							     : "",
 				      needed ? "" : "]");
 	}
 	if (line.failed)
