@@ -1,1 +1,2 @@
-analysis_sources += files()
+analysis_sources += files('chrome.c', 'export.c', 'folded.c', 'json.c', 'perfetto.c', 'rows.c',
+  'text.c')
