@@ -1,0 +1,38 @@
+// Puts the page together, with what went wrong first.
+
+function addOverview() {
+  const { trace, loss, notes = [] } = data.findings, main = document.querySelector("main");
+  const title = trace.paths.map(path => path.split("/").findLast(Boolean) ?? path).join(", ");
+  const isLossy = loss && (loss.events || loss.packets || loss.uncounted);
+  const fact = (name, value, style = "") => make("div", { class: style }, make("dt", {}, name), make("dd", {}, value));
+
+  document.title = `${title} – furrow report`;
+  main.append(make("h1", { title: trace.paths.join("\n") }, title), make("dl", {},
+    fact("Events", count(trace.events)), fact("Duration", duration(trace.duration_ns ?? 0)),
+    fact("Threads", count(trace.threads ?? 0)),
+    isLossy ? fact("Lost", (loss.uncounted && (loss.events || loss.packets) ? "more than " : "") +
+      describeLoss(loss.events, loss.packets), "alarm") : fact("Lost", "nothing"),
+    trace.overhead_ns ? fact("Tracer's cost, taken out", `${duration(trace.overhead_ns)} an event`) : "",
+    trace.events ? fact("Began", `${new Date(trace.begin_ns / 1e6).toISOString().slice(0, 19).replace("T", " ")} UTC`) : ""),
+  ...notes.map(caveat));
+}
+
+function addCrashes() {
+  const { crashes, crashes_count: all } = data.findings;
+  if (!crashes?.length) return;
+  const section = addSection("crashes", "Crashes");
+  if (all) section.append(caveat(`These are the first ${count(crashes.length)} of ${count(all)}.`));
+  for (const crash of crashes) {
+    section.append(make("p", { class: "alarm" },
+      `${crash.process || "Process"} (PID ${crash.pid}, thread ${crash.tid}): ` +
+      [crash.signal, crash.cause].filter(Boolean).join(", ")));
+    if (crash.stack?.length) section.append(make("pre", {}, crash.stack.join("\n")));
+  }
+}
+
+addOverview();
+addCrashes();
+if (data.timeline.tracks.length) new Timeline();
+addFlameGraph("flame", "Flame graph", KINDS.indexOf("function"));
+addFlameGraph("span-flame", "Flame graph of spans", KINDS.indexOf("span"));
+for (const table of TABLES) addTable(...table);
