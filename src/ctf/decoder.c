@@ -3,6 +3,7 @@
 #include <endian.h>
 
 #include "base/util.h"
+#include "ctf/packet.h"
 
 /* What the functions that return a position give on failure. It is beyond every limit. */
 #define FAILED UINT64_MAX
@@ -268,6 +269,26 @@ bool ctf_read_head(struct ctf_cursor *cursor, const uint8_t *packet, size_t size
 	return true;
 }
 
+bool ctf_read_sound_head(struct ctf_cursor *cursor, const uint8_t *data, size_t left)
+{
+	struct ctf_mark *head = cursor->head;
+
+	if (!ctf_read_head(cursor, data, left))
+		return false;
+	if (!head[TSDL_PACKET_BITS].type)
+		head[TSDL_PACKET_BITS].value = (uint64_t)left * 8;
+	if (!head[TSDL_CONTENT_BITS].type)
+		head[TSDL_CONTENT_BITS].value = head[TSDL_PACKET_BITS].value;
+	if (head[TSDL_MAGIC].type && (uint32_t)head[TSDL_MAGIC].value != CTF_MAGIC)
+		return false;
+	if (head[TSDL_UUID].type && cursor->schema->has_uuid &&
+	    memcmp(data + head[TSDL_UUID].position / 8, cursor->schema->uuid, TSDL_UUID_SIZE) != 0)
+		return false;
+	return head[TSDL_PACKET_BITS].value && head[TSDL_PACKET_BITS].value % 8 == 0 &&
+	       head[TSDL_CONTENT_BITS].value >= cursor->position &&
+	       head[TSDL_CONTENT_BITS].value <= head[TSDL_PACKET_BITS].value;
+}
+
 bool ctf_read_header(struct ctf_cursor *cursor)
 {
 	cursor->id = 0;
@@ -277,6 +298,13 @@ bool ctf_read_header(struct ctf_cursor *cursor)
 bool ctf_read_body(struct ctf_cursor *cursor)
 {
 	return read_layout(cursor, &cursor->event->body);
+}
+
+bool ctf_read_next(struct ctf_cursor *cursor)
+{
+	const uint64_t before = cursor->position;
+
+	return ctf_read_header(cursor) && ctf_read_body(cursor) && cursor->position > before;
 }
 
 bool ctf_read_event(struct ctf_cursor *cursor, const struct ctf_loose_event *event)
@@ -309,11 +337,17 @@ bool ctf_read_element(struct ctf_cursor *cursor, const struct ctf_field *array, 
 	return true;
 }
 
-int64_t ctf_wall_time(const struct ctf_cursor *cursor)
+const struct tsdl_clock *ctf_clock(const struct ctf_cursor *cursor)
 {
 	const struct ctf_field *field = cursor->stream->time;
 	const struct tsdl_name *name = field ? field->type->clock : NULL;
-	const struct tsdl_clock *clock = name ? name->clock : cursor->schema->first_clock;
+
+	return name ? name->clock : cursor->schema->first_clock;
+}
+
+int64_t ctf_wall_time(const struct ctf_cursor *cursor)
+{
+	const struct tsdl_clock *clock = ctf_clock(cursor);
 
 	if (!clock)
 		return (int64_t)cursor->time;

@@ -15,6 +15,8 @@
 enum {
 	/* The bytes of a packet's header and context. */
 	CTF_MAX_HEAD = 4096,
+	/* An event of zeros is possible, but not with this many more behind it. */
+	CTF_HOLE_MARGIN = 8,
 };
 
 /*
@@ -64,9 +66,15 @@ void ctf_cursor_free(struct ctf_cursor *cursor);
 /* Reads the header and context of a packet, of which `size` bytes exist. */
 bool ctf_read_head(struct ctf_cursor *cursor, const uint8_t *packet, size_t size);
 
+/* Also checks the magic number, the UUID and the sizes, and gives values to unstated sizes. */
+bool ctf_read_sound_head(struct ctf_cursor *cursor, const uint8_t *data, size_t left);
+
 /* Sets `time` and `event`. An event may take no bits, so a loop must see `position` move. */
 bool ctf_read_header(struct ctf_cursor *cursor);
 bool ctf_read_body(struct ctf_cursor *cursor);
+
+/* Both of those, for an event that takes at least a bit. */
+bool ctf_read_next(struct ctf_cursor *cursor);
 
 /* The event need not take all the bytes: `position` tells. They must last while values are used. */
 bool ctf_read_event(struct ctf_cursor *cursor, const struct ctf_loose_event *event);
@@ -118,6 +126,14 @@ static inline const char *ctf_text(const struct ctf_cursor *cursor, const struct
 	*length = field->step == CTF_STEP_STRING ? value->number : strnlen(text, value->number);
 	return text;
 }
+
+static inline bool ctf_is_zero(const uint8_t *data, size_t size)
+{
+	return !size || (!data[0] && !memcmp(data, data + 1, size - 1));
+}
+
+/* That of the cursor's stream, or null. */
+const struct tsdl_clock *ctf_clock(const struct ctf_cursor *cursor);
 
 /* The cursor's time in nanoseconds since 1970. */
 int64_t ctf_wall_time(const struct ctf_cursor *cursor);

@@ -18,7 +18,7 @@ struct __attribute__((packed)) metadata_header {
 
 static bool refuse_ctf2(struct error *error)
 {
-	return fail(error, "unsupported", "it is CTF 2, and only CTF 1.8 can be repaired");
+	return fail(error, "unsupported", "it is CTF 2, and furrow reads only CTF 1.8");
 }
 
 /* Gives the text of the packets, with a zero wherever some is missing. */

@@ -12,8 +12,6 @@
 enum {
 	/* The least that a disk loses. */
 	SECTOR = 512,
-	/* An event of zeros is possible, but not with this many more behind it. */
-	HOLE_MARGIN = 8,
 };
 
 struct packet {
@@ -40,37 +38,11 @@ static size_t size_of(const struct ctf_mark *head)
 	return head[TSDL_PACKET_BITS].value / 8;
 }
 
-/* Also gives values to the sizes that the packet does not state. */
-static bool read_head(struct ctf_cursor *cursor, const uint8_t *data, size_t left)
-{
-	struct ctf_mark *head = cursor->head;
-
-	if (!ctf_read_head(cursor, data, left))
-		return false;
-	if (!head[TSDL_PACKET_BITS].type)
-		head[TSDL_PACKET_BITS].value = (uint64_t)left * 8;
-	if (!head[TSDL_CONTENT_BITS].type)
-		head[TSDL_CONTENT_BITS].value = head[TSDL_PACKET_BITS].value;
-	if (head[TSDL_MAGIC].type && (uint32_t)head[TSDL_MAGIC].value != CTF_MAGIC)
-		return false;
-	if (head[TSDL_UUID].type && cursor->schema->has_uuid &&
-	    memcmp(data + head[TSDL_UUID].position / 8, cursor->schema->uuid, TSDL_UUID_SIZE) != 0)
-		return false;
-	return head[TSDL_PACKET_BITS].value && head[TSDL_PACKET_BITS].value % 8 == 0 &&
-	       head[TSDL_CONTENT_BITS].value >= cursor->position &&
-	       head[TSDL_CONTENT_BITS].value <= head[TSDL_PACKET_BITS].value;
-}
-
 static bool pass_event(struct ctf_cursor *cursor)
 {
 	const uint64_t start = cursor->position;
 
 	return ctf_read_header(cursor) && ctf_skip_body(cursor) && cursor->position > start;
-}
-
-static bool is_zero(const uint8_t *data, size_t size)
-{
-	return !size || (!data[0] && !memcmp(data, data + 1, size - 1));
 }
 
 static void correct(struct packet *packet, enum tsdl_role role, uint64_t value)
@@ -89,13 +61,13 @@ static bool ends_in_hole(const struct mending *mending, const struct packet *pac
 	const size_t offset = packet->data - mending->file.data, left = mending->file.size - offset;
 
 	if (packet->is_cut)
-		return stop < left &&
-		       is_zero(packet->data + stop - 1, SMALLER(left - stop + 1, HOLE_MARGIN + 1U));
+		return stop < left && ctf_is_zero(packet->data + stop - 1,
+						  SMALLER(left - stop + 1, CTF_HOLE_MARGIN + 1U));
 
 	/* Whole events often end in zeros, so here the hole must take in the next packet too. */
 	const size_t sector = round_down(offset + stop - 1, SECTOR), size = size_of(packet->head);
 	return sector >= offset + start && size < left &&
-	       is_zero(mending->file.data + sector, offset + size + 1 - sector);
+	       ctf_is_zero(mending->file.data + sector, offset + size + 1 - sector);
 }
 
 static void read_events(struct mending *mending, struct packet *packet, size_t left)
@@ -111,11 +83,11 @@ static void read_events(struct mending *mending, struct packet *packet, size_t l
 	cursor->limit = SMALLER(cursor->limit, content);
 	while (kept < content && pass_event(cursor) && cursor->time >= packet->last_time &&
 	       (!has_end || cursor->time <= end->value)) {
-		const size_t beyond = cursor->position / 8 + HOLE_MARGIN;
+		const size_t beyond = cursor->position / 8 + CTF_HOLE_MARGIN;
 
-		if (beyond <= left ? is_zero(packet->data + kept / 8, beyond - kept / 8)
-				   : left - kept / 8 >= HOLE_MARGIN &&
-					     is_zero(packet->data + kept / 8, left - kept / 8))
+		if (beyond <= left ? ctf_is_zero(packet->data + kept / 8, beyond - kept / 8)
+				   : left - kept / 8 >= CTF_HOLE_MARGIN &&
+					     ctf_is_zero(packet->data + kept / 8, left - kept / 8))
 			break;
 		if (!packet->events++)
 			packet->first_time = cursor->time;
@@ -162,7 +134,7 @@ static bool read_packet(struct mending *mending, size_t at, struct packet *packe
 	const size_t left = mending->file.size - at;
 
 	*packet = (struct packet){ .data = mending->file.data + at };
-	if (!read_head(mending->cursor, packet->data, left))
+	if (!ctf_read_sound_head(mending->cursor, packet->data, left))
 		return false;
 	memcpy(packet->head, mending->cursor->head, sizeof(packet->head));
 	packet->head_size = round_up(mending->cursor->position, 8) / 8;
@@ -259,7 +231,7 @@ bool repair_index_matches(const struct tsdl *schema, struct repair_bytes index,
 	for (size_t at = sizeof(header); at < index.size; at += step) {
 		memcpy(entry, index.data + at, (1 + count) * sizeof(entry[0]));
 		if (be64toh(entry[0]) != offset ||
-		    !read_head(&cursor, stream.data + offset, stream.size - offset) ||
+		    !ctf_read_sound_head(&cursor, stream.data + offset, stream.size - offset) ||
 		    cursor.head[TSDL_PACKET_BITS].value / 8 > stream.size - offset)
 			return false;
 		for (size_t i = 0; i < count; i++)
