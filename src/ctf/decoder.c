@@ -289,22 +289,65 @@ bool ctf_read_sound_head(struct ctf_cursor *cursor, const uint8_t *data, size_t 
 	       head[TSDL_CONTENT_BITS].value <= head[TSDL_PACKET_BITS].value;
 }
 
-bool ctf_read_header(struct ctf_cursor *cursor)
+static inline bool read_header(struct ctf_cursor *cursor)
 {
+	const struct tsdl_short_header *form = &cursor->stream->short_header;
+	const uint64_t position = round_up(cursor->position, 8);
+
+	if (LIKELY(position + 64 <= cursor->limit)) {
+		const uint64_t word = le64toh(LOAD(uint64_t, cursor->data + position / 8));
+
+		cursor->id = word & form->id_mask;
+		if (LIKELY(cursor->id < form->id_count)) {
+			cursor->time +=
+				((word >> form->time_shift) - cursor->time) & form->time_mask;
+			cursor->position = position + form->bits;
+			return find_event(cursor);
+		}
+	}
 	cursor->id = 0;
 	return read_layout(cursor, &cursor->stream->event_header) && find_event(cursor);
 }
 
+static inline bool read_body(struct ctf_cursor *cursor)
+{
+	const struct tsdl_layout *body = &cursor->event->body;
+	const uint64_t position = cursor->position;
+
+	/* A load takes a whole word, whatever the size of its field. */
+	if (!body->loads || position & ((body->align - 1) | 7) ||
+	    position + body->bits + 64 > cursor->limit)
+		return read_layout(cursor, body);
+
+	const uint8_t *const data = cursor->data + position / 8;
+	struct ctf_value *const values = cursor->values;
+
+	for (const struct ctf_load *load = body->loads; load < body->loads_end; load++) {
+		const uint64_t word = le64toh(LOAD(uint64_t, data + load->position / 8));
+
+		values[load->slot] =
+			(struct ctf_value){ ((word & load->mask) ^ load->flip) - load->bias,
+					    position + load->position };
+	}
+	cursor->position = position + body->bits;
+	return true;
+}
+
+bool ctf_read_header(struct ctf_cursor *cursor)
+{
+	return read_header(cursor);
+}
+
 bool ctf_read_body(struct ctf_cursor *cursor)
 {
-	return read_layout(cursor, &cursor->event->body);
+	return read_body(cursor);
 }
 
 bool ctf_read_next(struct ctf_cursor *cursor)
 {
 	const uint64_t before = cursor->position;
 
-	return ctf_read_header(cursor) && ctf_read_body(cursor) && cursor->position > before;
+	return read_header(cursor) && read_body(cursor) && cursor->position > before;
 }
 
 bool ctf_read_event(struct ctf_cursor *cursor, const struct ctf_loose_event *event)

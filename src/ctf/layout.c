@@ -226,6 +226,77 @@ static void measure(struct tsdl_layout *layout)
 	layout->is_fixed = true;
 }
 
+static uint64_t mask_of(const struct ctf_field *field)
+{
+	return UINT64_MAX >> (64 - field->bits) % 64;
+}
+
+static bool plan_loads(struct tsdl_parser *parser, struct tsdl_layout *layout)
+{
+	if (!layout->is_fixed || layout->bits > UINT32_MAX)
+		return true;
+
+	struct ctf_load *const loads =
+		tsdl_allocate(parser, (layout->end - layout->first) * sizeof(*loads));
+	struct ctf_load *load = loads;
+	uint32_t position = 0;
+
+	if (!loads)
+		return false;
+	for (const struct ctf_field *field = layout->first; field < layout->end; field++) {
+		position = round_up(position, field->align);
+		if (field->step == CTF_STEP_PACKED) {
+			*load++ = (struct ctf_load){ field->slot, position,
+						     .flip = field->type->count };
+			position += field->type->count * field[1].bits;
+			field++;
+		} else if (field->step != CTF_STEP_STRUCT) {
+			if (field->step == CTF_STEP_WIDE || field->is_big_endian || position % 8)
+				return true;
+
+			const uint64_t sign = field->is_signed ? (mask_of(field) >> 1) + 1 : 0;
+
+			*load++ = (struct ctf_load){ field->slot, position, mask_of(field), sign,
+						     sign };
+			position += field->bits;
+		}
+	}
+	layout->loads = loads;
+	layout->loads_end = load;
+	return true;
+}
+
+static bool is_plain(const struct ctf_field *field, enum tsdl_role role)
+{
+	return field->role == role && !field->is_big_endian && !field->is_signed;
+}
+
+/* Both tracers declare an id, and then a variant whose first option holds only a time. */
+static void find_short_header(struct tsdl_class *stream)
+{
+	const struct ctf_field *header = stream->event_header.first;
+
+	if (stream->event_header.end - header < 5)
+		return;
+
+	const struct ctf_field *id = header + 1, *variant = header + 2;
+	if (header->step != CTF_STEP_STRUCT || header->align != 8 || !is_plain(id, TSDL_ID) ||
+	    variant->step != CTF_STEP_VARIANT || variant->reference != id ||
+	    variant->span + 2 != header->span || !variant->choice_count || variant->choices->first)
+		return;
+
+	const struct ctf_field *option = variant->choices->option, *time = option + 1;
+	if (option->step != CTF_STEP_STRUCT || option->span != 2 || !is_plain(time, TSDL_TIME) ||
+	    LARGER(variant->align, LARGER(option->align, time->align)) > (id->bits % 8 ? 1U : 8U) ||
+	    id->bits + time->bits > 64)
+		return;
+	stream->short_header = (struct tsdl_short_header){ .id_count = variant->choices->last + 1,
+							   .id_mask = mask_of(id),
+							   .time_mask = mask_of(time),
+							   .time_shift = id->bits,
+							   .bits = id->bits + time->bits };
+}
+
 static bool compile(struct tsdl_parser *parser, struct tsdl_class *class, enum tsdl_scope first,
 		    enum tsdl_scope last, struct tsdl_layout *layout)
 {
@@ -273,14 +344,18 @@ bool tsdl_compile_class(struct tsdl_parser *parser, struct tsdl_class *class)
 			class->scopes[scope] = class->owner->scopes[scope];
 		}
 		class->slots = class->owner->slots;
-		return compile(parser, class, TSDL_STREAM_CONTEXT, TSDL_PAYLOAD, &class->body);
+		return compile(parser, class, TSDL_STREAM_CONTEXT, TSDL_PAYLOAD, &class->body) &&
+		       plan_loads(parser, &class->body);
 	}
 	class->slots = header->end - header->first;
 	if (class->slots) {
 		class->types[TSDL_PACKET_HEADER] = header->first->type;
 		class->scopes[TSDL_PACKET_HEADER] = header->first;
 	}
-	return compile(parser, class, TSDL_PACKET_CONTEXT, TSDL_PACKET_CONTEXT,
-		       &class->packet_context) &&
-	       compile(parser, class, TSDL_EVENT_HEADER, TSDL_EVENT_HEADER, &class->event_header);
+	if (!compile(parser, class, TSDL_PACKET_CONTEXT, TSDL_PACKET_CONTEXT,
+		     &class->packet_context) ||
+	    !compile(parser, class, TSDL_EVENT_HEADER, TSDL_EVENT_HEADER, &class->event_header))
+		return false;
+	find_short_header(class);
+	return true;
 }

@@ -39,6 +39,12 @@ struct ctf_field {
 	const char *name; /* As declared; empty for a scope or an element. */
 };
 
+/* The value of a field at a known place is `((word & mask) ^ flip) - bias`, without a branch. */
+struct ctf_load {
+	uint32_t slot, position;
+	uint64_t mask, flip, bias;
+};
+
 #define CTF_FOR_EACH_MEMBER(member, parent) \
 	for (const struct ctf_field *member = (parent) + 1; member < (parent) + (parent)->span; \
 	     member += member->span)

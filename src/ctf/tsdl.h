@@ -129,6 +129,15 @@ struct tsdl_layout {
 	bool is_fixed;
 	uint32_t align;
 	uint64_t bits;
+	/* If they are also all little-endian numbers or packed arrays, a load for each. */
+	const struct ctf_load *loads, *loads_end;
+};
+
+/* The usual form of an event's header: one little-endian word with a low id and a short time. */
+struct tsdl_short_header {
+	uint64_t id_count; /* Zero if there is no such form. */
+	uint64_t id_mask, time_mask;
+	uint32_t time_shift, bits;
 };
 
 /* A stream class, or an event class, which has an `owner`. It lives as long as its schema. */
@@ -147,6 +156,7 @@ struct tsdl_class {
 
 	/* Of a stream class only. */
 	struct tsdl_layout packet_context, event_header;
+	struct tsdl_short_header short_header;
 	const struct ctf_field *time;	 /* One of those that hold the time, or null. */
 	const struct tsdl_class **by_id; /* The events with low ids. */
 	size_t id_count, event_count;

@@ -21,6 +21,7 @@ targets = {
   'filter_text': [harness, declare_dependency(sources: 'filter_trial.c')],
   'journal': harness,
   'manifest': [harness, declare_dependency(sources: '../../src/daemon/diagnosis/manifest.c')],
+  'reader': harness,
   'repair': declare_dependency(sources: 'repair_seed.c'),
   'ring': harness,
   'saved': harness,
