@@ -1,5 +1,4 @@
 /* Groups files into streams, and merges those through a heap. */
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -10,7 +9,6 @@
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 enum {
-	MAX_REMARKS = 20,
 	/* Streams beyond this many open their file each time that they read. */
 	MAX_DESCRIPTORS = 256,
 };
@@ -20,7 +18,7 @@ void reader_remark(struct ctf_reader *reader, const char *format, ...)
 	char sentence[2048];
 	va_list arguments;
 
-	if (!reader->options.skipped || reader->remarks++ >= MAX_REMARKS)
+	if (!reader->options.skipped)
 		return;
 	va_start(arguments, format);
 	vsnprintf(sentence, sizeof(sentence), format, arguments);
@@ -166,19 +164,6 @@ void ctf_reader_close(struct ctf_reader **reader)
 	free(TAKE(*reader, NULL));
 }
 
-static const struct ctf_item *conclude(struct ctf_reader *reader, struct error *error)
-{
-	const uint64_t remarks = TAKE(reader->remarks, 0);
-
-	if (remarks > MAX_REMARKS)
-		reader_remark(reader, "parts of %" PRIu64 " more files are skipped too",
-			      remarks - MAX_REMARKS);
-	error->code = NULL;
-	if (reader->lacks_memory)
-		fail_memory(error);
-	return NULL;
-}
-
 /* The stream at the top has given its item, or has not begun. Every other open one holds one. */
 const struct ctf_item *ctf_reader_next(struct ctf_reader *reader, struct error *error)
 {
@@ -198,7 +183,10 @@ const struct ctf_item *ctf_reader_next(struct ctf_reader *reader, struct error *
 		if (LIKELY(reader->turn_count && reader->heap[0].stream))
 			return &reader->heap[0].stream->item;
 	}
-	return conclude(reader, error);
+	error->code = NULL;
+	if (reader->lacks_memory)
+		fail_memory(error);
+	return NULL;
 }
 
 size_t ctf_reader_inputs(const struct ctf_reader *reader)

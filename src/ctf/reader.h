@@ -39,7 +39,7 @@ struct ctf_read_options {
 	int64_t begin, end;
 	/* One stream after the other, each in its own order, which is faster. */
 	bool unmerged;
-	/* Optional. Is told, in a sentence, of each part that is left out, and why. */
+	/* Optional. Is told, in a sentence for each file, what is left out and why. */
 	void (*skipped)(void *context, const char *sentence);
 	void *context;
 };

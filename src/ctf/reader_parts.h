@@ -80,7 +80,7 @@ struct ctf_reader {
 	struct reader_turn *heap;
 	size_t trace_count, file_count, turn_count;
 	size_t open_streams, spare_descriptors;
-	uint64_t done, total, remarks;
+	uint64_t done, total;
 	bool lacks_memory;
 };
 
