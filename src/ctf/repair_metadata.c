@@ -69,9 +69,35 @@ static const char *resume(const char *at, const char *end)
 	return end;
 }
 
+/* LTTng may declare events before their stream, so what was of no use gets a second chance. */
+static bool keep_postponed(const struct buffer *postponed, struct tsdl *schema, struct buffer *text,
+			   struct repair_tally *tally, struct error *error)
+{
+	if (postponed->failed)
+		return fail_memory(error);
+	for (size_t at = 0; at < postponed->size;) {
+		const char *declaration = postponed->data + at;
+		const size_t size = strlen(declaration);
+		size_t used;
+
+		error->code = "";
+		if (tsdl_declare(schema, declaration, size, &used, error) == TSDL_DECLARED) {
+			buffer_append(text, declaration, size);
+		} else if (!strcmp(error->code, "no-memory")) {
+			return false;
+		} else {
+			tally->declarations++;
+			tally->bytes += size;
+		}
+		at += size + 1;
+	}
+	return true;
+}
+
 static bool keep_declarations(const char *at, const char *end, struct tsdl *schema,
 			      struct buffer *text, struct repair_tally *tally, struct error *error)
 {
+	AUTO_BUFFER struct buffer postponed = { 0 };
 	const char *hole = at;
 
 	for (bool after_hole = false; at < end;) {
@@ -88,11 +114,12 @@ static bool keep_declarations(const char *at, const char *end, struct tsdl *sche
 			used = hole - at;
 		if (result == TSDL_DECLARED || (result == TSDL_BLANK && used)) {
 			buffer_append(text, at, used);
+		} else if (result == TSDL_UNUSABLE) {
+			buffer_append(&postponed, at, used);
+			buffer_append(&postponed, "", 1);
 		} else {
-			if (result != TSDL_UNUSABLE) {
-				used = resume(result == TSDL_INVALID ? at + 1 : hole, end) - at;
-				after_hole = true;
-			}
+			used = resume(result == TSDL_INVALID ? at + 1 : hole, end) - at;
+			after_hole = true;
 			tally->declarations += result != TSDL_BLANK || at + used < end;
 			tally->bytes += used;
 		}
@@ -103,7 +130,7 @@ static bool keep_declarations(const char *at, const char *end, struct tsdl *sche
 			break;
 		}
 	}
-	return true;
+	return keep_postponed(&postponed, schema, text, tally, error);
 }
 
 bool repair_metadata(struct repair_bytes file, struct tsdl *schema, struct buffer *text,
