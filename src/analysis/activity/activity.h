@@ -21,7 +21,7 @@ enum activity_kind {
 
 enum {
 	ACTIVITY_MAX_DEPTH = 4096,
-	/* Beyond it, the thread that has been silent for longest is forgotten. */
+	/* Beyond it, threads that have long been silent are forgotten. */
 	ACTIVITY_MAX_THREADS = 32768,
 	ACTIVITY_MAX_NAMES = 1 << 20,
 	ACTIVITY_MAX_NODES = 1 << 19,
