@@ -1,8 +1,9 @@
 /*
  * Three workers take lines from a queue and count their words. To see it happen:
  *
- *	furrow record -o trace -- ./pipeline
- *	babeltrace2 trace
+ *	furrow record -o trace --functions -- ./pipeline
+ *	furrow view trace
+ *	furrow report trace
  */
 #include <err.h>
 #include <errno.h>

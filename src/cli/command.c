@@ -32,6 +32,7 @@ const struct command *const commands[] = {
 	&list_command,
 	&status_command,
 	&view_command,
+	&report_command,
 	&tail_command,
 	&save_command,
 	&load_command,

@@ -88,6 +88,11 @@ void document_add_result(json_t *result)
 	fflush(stdout);
 }
 
+void document_add_members(json_t *object)
+{
+	incomplete |= json_object_update_missing(document, object) != 0;
+}
+
 void document_add_error(const struct error *error)
 {
 	append("errors", json_pack("{ss so}", "code", error->code, "message",

@@ -11,6 +11,10 @@ bool document_open(const struct command *command, struct error *error);
 bool document_is_open(void);
 
 void document_add_result(json_t *result);
+
+/* Puts an object's members at the top of the document, in place of a result. */
+void document_add_members(json_t *object);
+
 void document_add_error(const struct error *error);
 
 /* Writes it out. Afterwards the terminal shows errors again. */

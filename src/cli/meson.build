@@ -28,6 +28,7 @@ cli_sources = files(
   'commands/view.c')
 subdir('doctor')
 subdir('record')
+subdir('report')
 subdir('saved')
 subdir('symbolize')
 subdir('tail')

@@ -158,6 +158,7 @@ bool report_allocations_add(struct report_allocations *heap, struct activity *ac
 	uint32_t name = 0;
 
 	heap->has_events = true;
+	heap->has_frees |= !event->given;
 	heap->has_guessed_process |= !thread->pid;
 	/* A realloc that fails keeps its block, and one to no bytes frees it. */
 	if (taken && (given || !size)) {
@@ -196,7 +197,7 @@ static void add_caveats(const struct report_allocations *heap, json_t **findings
 		findings_caveat(findings, "allocations",
 				"Without the context 'vpid', the blocks of different processes "
 				"may be mistaken for each other.");
-	if (!heap->frees)
+	if (!heap->has_frees)
 		findings_caveat(findings, "allocations",
 				"The trace has no free at all; perhaps none was recorded.");
 	if (heap->reused)

@@ -20,7 +20,7 @@ struct report_allocations {
 	uint64_t oldest;     /* No block that is remembered has a lower serial number. */
 	uint64_t reused;     /* Addresses that were given twice with no free between. */
 	uint64_t late_frees; /* Of unknown blocks, since the first were forgotten. */
-	bool has_events, lacks_callers, has_guessed_process;
+	bool has_events, has_frees, lacks_callers, has_guessed_process;
 };
 
 /* False if the class is not one of the allocator's. */

@@ -23,8 +23,8 @@ bool report_histogram_widen(struct report_histogram *histogram, unsigned bucket,
 	const unsigned octave = (unsigned)round_down(bucket, REPORT_BUCKETS_PER_OCTAVE);
 	const unsigned old_first = histogram->size ? histogram->first : octave;
 	const unsigned first = SMALLER(old_first, octave);
-	const unsigned size =
-		LARGER(old_first + histogram->size, octave + REPORT_BUCKETS_PER_OCTAVE) - first;
+	const size_t size = LARGER(old_first + histogram->size - first,
+				   (size_t)(octave - first) + REPORT_BUCKETS_PER_OCTAVE);
 	const size_t more = (size - histogram->size) * sizeof(uint64_t);
 	uint64_t *counts = more <= *budget ? calloc(size, sizeof(*counts)) : NULL;
 

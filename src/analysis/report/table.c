@@ -4,6 +4,10 @@
 
 #include "base/util.h"
 
+enum {
+	SPARSE_BELOW = 1 << 15,
+};
+
 static struct report_key *slot(const struct report_table *table, size_t index)
 {
 	return (void *)(table->rows + (index & (table->capacity - 1)) * table->row_size);
@@ -57,7 +61,10 @@ static bool grow(struct report_table *table, size_t row_size)
 
 void *report_table_add(struct report_table *table, size_t row_size, uint64_t number, uint32_t owner)
 {
-	if (table->count >= table->capacity / 4 * 3 && !grow(table, row_size))
+	/* Collisions cost more time than a small table's spare rows cost memory. */
+	const size_t quarters = table->capacity < SPARSE_BELOW ? 1 : 3;
+
+	if (table->count >= table->capacity / 4 * quarters && !grow(table, row_size))
 		return NULL;
 
 	struct report_key *key = probe(table, number, owner);

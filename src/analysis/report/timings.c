@@ -9,6 +9,9 @@
 
 enum {
 	MAX_ERRNO = 4095,
+	/* The kernel returns these to itself, to start a call again after a signal. */
+	FIRST_RESTART = 512,
+	LAST_RESTART = 516,
 	MAX_THREADS = 3 << 15,
 	MAX_ERROR_ROWS = 3 << 15,
 	/* Of each list. In JSON, a histogram takes many times the rest of its row. */
@@ -85,6 +88,12 @@ static bool add_absence(struct report_timings *timings, const struct activity *a
 	return true;
 }
 
+static bool is_error(int64_t result)
+{
+	return result < 0 && result >= -MAX_ERRNO &&
+	       (result > -FIRST_RESTART || result < -LAST_RESTART);
+}
+
 static bool add_error(struct report_timings *timings, uint32_t name, uint64_t number)
 {
 	struct error_count *row = report_table_find(&timings->errors, number, name);
@@ -123,7 +132,7 @@ bool report_timings_add(struct report_timings *timings, const struct activity *a
 	if (slice->total_ns >= timing->histogram.greatest)
 		timing->address = slice->address;
 	report_histogram_add(&timing->histogram, slice->total_ns, &timings->budget);
-	if (slice->kind == ACTIVITY_SYSCALL && slice->result < 0 && slice->result >= -MAX_ERRNO)
+	if (slice->kind == ACTIVITY_SYSCALL && is_error(slice->result))
 		return add_error(timings, slice->name, (uint64_t)-slice->result);
 	return true;
 }
