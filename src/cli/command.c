@@ -33,6 +33,7 @@ const struct command *const commands[] = {
 	&status_command,
 	&view_command,
 	&report_command,
+	&export_command,
 	&tail_command,
 	&save_command,
 	&load_command,

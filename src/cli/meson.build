@@ -10,6 +10,7 @@ cli_sources = files(
   'commands/disable_event.c',
   'commands/enable_channel.c',
   'commands/enable_event.c',
+  'commands/export.c', 'replacement.c',
   'commands/help.c',
   'commands/list.c',
   'commands/lttng_env.c',

@@ -152,21 +152,21 @@ struct exporter *export_new(const struct export_format *format, const struct ctf
 	return TAKE(exporter, NULL);
 }
 
-void export_free(struct exporter **pointer)
+void export_free(struct exporter **exporter)
 {
-	struct exporter *exporter = TAKE(*pointer, NULL);
+	struct exporter *old = TAKE(*exporter, NULL);
 
-	if (!exporter)
+	if (!old)
 		return;
-	activity_free(&exporter->activity);
-	for (size_t i = 0; i < exporter->input_count; i++)
-		buffer_free(&exporter->inputs[i].classes);
-	free(exporter->inputs);
-	buffer_free(&exporter->out);
-	buffer_free(&exporter->scratch);
-	buffer_free(&exporter->threads);
-	buffer_free(&exporter->names);
-	free(exporter);
+	activity_free(&old->activity);
+	for (size_t i = 0; i < old->input_count; i++)
+		buffer_free(&old->inputs[i].classes);
+	free(old->inputs);
+	buffer_free(&old->out);
+	buffer_free(&old->scratch);
+	buffer_free(&old->threads);
+	buffer_free(&old->names);
+	free(old);
 }
 
 bool export_item(struct exporter *exporter, const struct ctf_item *item, struct error *error)
