@@ -1,4 +1,4 @@
-analysis_sources = files('fields.c', 'print.c', 'print_value.c', 'recover.c')
+analysis_sources = files('fields.c', 'print.c', 'print_value.c', 'recover.c', 'sieve.c')
 subdir('activity')
 subdir('report')
 subdir('html')

@@ -27,6 +27,7 @@ enum piece_kind {
 	PIECE_REAL,
 	PIECE_TEXT,
 	PIECE_LABELS,
+	PIECE_SYMBOL,  /* Its field is the address, or the array of which that is the element. */
 	PIECE_ARRAY,   /* The pieces of an element follow. */
 	PIECE_VARIANT, /* An option follows for each of its own. */
 	PIECE_OPTION,  /* Its pieces follow. */
@@ -47,7 +48,8 @@ struct print_class {
 struct builder {
 	const struct printer *printer;
 	struct print_class *class;
-	size_t taken; /* The literals that belong to a piece. */
+	size_t taken;			/* The literals that belong to a piece. */
+	const struct ctf_field *member; /* The innermost one that is being added. */
 };
 
 /* A line being written, with room up to `end`. The size of `out` is still that before the line. */
@@ -146,6 +148,7 @@ static void add_members(struct builder *builder, const struct ctf_field *field)
 		add_name(builder, ctf_bare_name(member->name));
 		add_colour(builder, PLAIN);
 		add(builder, " = ");
+		builder->member = member;
 		add_field(builder, member);
 	}
 	add(builder, " }");
@@ -166,6 +169,16 @@ static void add_options(struct builder *builder, const struct ctf_field *field)
 	add(builder, " }");
 }
 
+static void add_symbol(struct builder *builder, const struct ctf_field *field)
+{
+	const struct ctf_field *member = builder->member;
+
+	if (builder->printer->holds_addresses && member && field->bits >= 32 &&
+	    (field == member || (field == member + 1 && member->type->element)) &&
+	    builder->printer->holds_addresses(ctf_bare_name(member->name)))
+		add_piece(builder, PIECE_SYMBOL, member);
+}
+
 static void add_field(struct builder *builder, const struct ctf_field *field)
 {
 	const enum tsdl_kind kind = field->type->kind;
@@ -178,6 +191,7 @@ static void add_field(struct builder *builder, const struct ctf_field *field)
 			  field);
 	} else if (kind == TSDL_INTEGER && !field->type->labels) {
 		add_value(builder, PIECE_INTEGER, field);
+		add_symbol(builder, field);
 	} else if (kind == TSDL_INTEGER) {
 		add(builder, "( ");
 		add_value(builder, PIECE_LABELS, field);
@@ -334,6 +348,19 @@ static char *put_labels(struct line *line, char *at, const struct ctf_field *fie
 	return last ? at : stpcpy(at, "<unknown>");
 }
 
+static char *put_symbol(struct line *line, char *at, const struct ctf_field *member)
+{
+	const struct printer *printer = line->printer;
+	const char *name = printer->name_address(
+		printer->context, ctf_bare_name(member->name),
+		ctf_number(line->cursor, member->type->element ? member + 1 : member));
+
+	if (!name)
+		return at;
+	at = put_text(line, stpcpy(at, " <"), name, strlen(name));
+	return at ? stpcpy(at, ">") : NULL;
+}
+
 static char *put_pieces(struct line *line, char *at, const struct piece *piece,
 			const struct piece *end);
 
@@ -394,6 +421,9 @@ static char *put_pieces(struct line *line, char *at, const struct piece *piece,
 			break;
 		case PIECE_LABELS:
 			at = put_labels(line, at, piece->field);
+			break;
+		case PIECE_SYMBOL:
+			at = put_symbol(line, at, piece->field);
 			break;
 		case PIECE_ARRAY:
 			at = put_elements(line, at, piece);

@@ -8,6 +8,13 @@ struct printer {
 	bool colour;
 	/* Escapes also what babeltrace2 passes: controls in names, C1 controls, broken UTF-8. */
 	bool for_terminal;
+	/*
+	 * Optional, both or neither. The first tells whether a member of this bare name holds
+	 * addresses. The second gives the text to show behind one of them, or null.
+	 */
+	bool (*holds_addresses)(const char *name);
+	const char *(*name_address)(void *context, const char *name, uint64_t address);
+	void *context;
 
 	bool has_time;
 	int64_t time, second;

@@ -25,8 +25,7 @@ cli_sources = files(
   'commands/status.c',
   'commands/stop.c',
   'commands/track.c',
-  'commands/version.c',
-  'commands/view.c')
+  'commands/version.c')
 subdir('doctor')
 subdir('record')
 subdir('report')
@@ -34,6 +33,7 @@ subdir('saved')
 subdir('symbolize')
 subdir('tail')
 subdir('triggers')
+subdir('view')
 
 cli = static_library('cli', cli_sources,
   c_args: ['-DPREFIX="@0@"'.format(get_option('prefix')),

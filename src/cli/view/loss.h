@@ -1,0 +1,7 @@
+/* The warning that babeltrace2 prints about events or packets that the tracer lost. */
+#pragma once
+
+#include "ctf/reader.h"
+
+/* Appends it, without a newline. Names from the trace are as they are. */
+void view_describe_loss(const struct ctf_item *item, struct buffer *line);

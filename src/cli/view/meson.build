@@ -1,0 +1,1 @@
+cli_sources += files('lines.c', 'loss.c', 'pager.c', 'view.c')
