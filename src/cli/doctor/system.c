@@ -332,7 +332,7 @@ static void check_reader(struct exam *exam)
 		return;
 	}
 	exam_find(exam, "babeltrace2", VERDICT_NOTE, "not in PATH");
-	exam_advise(exam, "install it to read traces here");
+	exam_advise(exam, "install it to follow live sessions with 'view'");
 }
 
 void examine_system(struct exam *exam)
