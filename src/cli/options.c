@@ -179,7 +179,7 @@ static bool convert(enum kind kind, const char *text, json_t **value, struct err
 		[KIND_LEVEL] = parse_level,
 	};
 	char path[PATH_MAX];
-	uint64_t number;
+	uint64_t number = 0;
 
 	if (kind == KIND_FLAG) {
 		*value = json_true();
