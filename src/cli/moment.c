@@ -102,7 +102,7 @@ bool moment_parse(const char *text, struct moment *moment, struct error *error)
 	while (length && strchr(" \t\r\n]", start[length - 1]))
 		length--;
 	if (length < sizeof(bare))
-		memcpy(bare, start, length);
+		snprintf(bare, sizeof(bare), "%.*s", (int)length, start);
 	*moment = (struct moment){ .kind = MOMENT_FIXED };
 	if (*bare == '+')
 		return parse_offset(bare + 1, moment, error);
