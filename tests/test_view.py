@@ -31,7 +31,9 @@ def record(tracer, program, count, name=None, **options):
 def same_as_babeltrace2(sandbox, *words):
     ours = sandbox.furrow("view", *words, env=ZONE)
     theirs = sandbox.run("babeltrace2", *words, env=ZONE)
-    assert ours.stdout.splitlines(True) == theirs.stdout.splitlines(True)
+    for line, expected in zip(ours.stdout.split("\n"), theirs.stdout.split("\n"), strict=True):
+        # For an empty text, babeltrace2 2.0.4 prints that of an earlier event.
+        assert line == expected or re.fullmatch(re.escape(line).replace('""', '"[^"]*"'), expected)
     assert ours.stderr == theirs.stderr
     return ours
 
@@ -179,7 +181,7 @@ def test_addresses_get_their_functions_and_lines(sandbox, program):
 
 def test_a_trace_of_lttng_prints_as_in_babeltrace2(debian_lttng, install):
     debian_lttng.start_session(events="*", contexts=["vtid", "procname"])
-    debian_lttng.run("true", env={"LD_PRELOAD": "liblttng-ust.so.1"})
+    debian_lttng.run("env", "LD_PRELOAD=liblttng-ust.so.1", "true")
     debian_lttng.furrow("destroy")
     ours, theirs = (subprocess.run([*words, debian_lttng.output], capture_output=True, check=True)
                     for words in ([install.prefix / "bin/furrow", "view"], ["babeltrace2"]))

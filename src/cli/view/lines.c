@@ -98,7 +98,7 @@ static bool warn_of_loss(struct lines *lines, const struct ctf_item *item, struc
 	AUTO_BUFFER struct buffer plain = { 0 };
 	AUTO_BUFFER struct buffer line = { 0 };
 
-	view_describe_loss(item, &plain);
+	view_describe_loss(lines->reading, item, &plain);
 	if (!plain.failed)
 		terminal_escape(&line, plain.data);
 	if (plain.failed || line.failed)

@@ -1,14 +1,35 @@
 #include "cli/view/loss.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 #include "cli/moment.h"
 
-static void add_trace(const struct tsdl *schema, struct buffer *line)
+/* The way to a trace from the argument under which it was found. */
+static const char *relative_path(const struct reading *reading, const char *trace)
+{
+	for (size_t i = 0; i < reading->path_count; i++) {
+		char real[PATH_MAX];
+		const char *forms[] = { reading->paths[i], realpath(reading->paths[i], real) };
+
+		for (size_t k = 0; k < COUNT_OF(forms) && forms[k]; k++) {
+			const size_t length = strlen(forms[k]);
+
+			if (!strncmp(trace, forms[k], length) &&
+			    (!trace[length] || trace[length] == '/'))
+				return trace + length + strspn(trace + length, "/");
+		}
+	}
+	return "";
+}
+
+static void add_trace(const struct tsdl *schema, const char *path, struct buffer *line)
 {
 	const struct tsdl_value *host = tsdl_environment(schema, "hostname");
+	const bool has_host = host && host->text;
 
-	buffer_printf(line, " in trace \"%s\" ", host && host->text ? host->text : "");
+	buffer_printf(line, " in trace \"%s%s%s\" ", has_host ? host->text : "",
+		      has_host && *path ? "/" : "", path);
 	if (!schema->has_uuid) {
 		buffer_printf(line, "(no UUID)");
 		return;
@@ -20,7 +41,8 @@ static void add_trace(const struct tsdl *schema, struct buffer *line)
 	buffer_printf(line, ")");
 }
 
-void view_describe_loss(const struct ctf_item *item, struct buffer *line)
+void view_describe_loss(const struct reading *reading, const struct ctf_item *item,
+			struct buffer *line)
 {
 	const struct ctf_cursor *cursor = item->cursor;
 	const struct ctf_mark *instance = &cursor->head[TSDL_INSTANCE];
@@ -36,7 +58,7 @@ void view_describe_loss(const struct ctf_item *item, struct buffer *line)
 			      moment_text(item->until, false).text);
 	else
 		buffer_printf(line, " (unknown time range)");
-	add_trace(item->input->schema, line);
+	add_trace(item->input->schema, relative_path(reading, item->input->path), line);
 	buffer_printf(line,
 		      " within stream \"%s\" (stream class ID: %" PRIu64 ", stream ID: %" PRIu64
 		      ").",
