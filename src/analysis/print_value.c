@@ -218,10 +218,35 @@ static inline char *put_text(char *to, const uint8_t *at, const uint8_t *end, bo
 	return to;
 }
 
+typedef int8_t text_block __attribute__((vector_size(16)));
+
+/* Copies a block, and tells whether it is ASCII that needs no escape. */
+static inline bool copy_if_plain(char *to, const char *text)
+{
+	text_block block;
+	uint64_t halves[2];
+
+	memcpy(&block, text, sizeof(block));
+	memcpy(to, &block, sizeof(block));
+	block = (block < ' ') | (block == 0x7f) | (block == '\\') | (block == '\'') |
+		(block == '"') | (block == '?');
+	memcpy(halves, &block, sizeof(halves));
+	return !(halves[0] | halves[1]);
+}
+
 char *print_escaped(char *to, const char *text, size_t length, bool for_terminal)
 {
-	return put_text(to, (const uint8_t *)text, (const uint8_t *)text + length, for_terminal,
-			true);
+	const size_t block = sizeof(text_block);
+	size_t done = 0;
+
+	while (length - done >= block && copy_if_plain(to + done, text + done))
+		done += block;
+	/* The last block overlaps the one before. */
+	if (done && length - done < block &&
+	    copy_if_plain(to + length - block, text + length - block))
+		return to + length;
+	return put_text(to + done, (const uint8_t *)text + done, (const uint8_t *)text + length,
+			for_terminal, true);
 }
 
 char *print_name(char *to, const char *text, size_t length, bool for_terminal)
