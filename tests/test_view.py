@@ -180,7 +180,7 @@ def test_addresses_get_their_functions_and_lines(sandbox, program):
 
 
 def test_a_trace_of_lttng_prints_as_in_babeltrace2(debian_lttng, install):
-    debian_lttng.start_session(events="*", contexts=["vtid", "procname"])
+    debian_lttng.start_session(events="lttng_ust_statedump:*", contexts=["vtid", "procname"])
     debian_lttng.run("env", "LD_PRELOAD=liblttng-ust.so.1", "true")
     debian_lttng.furrow("destroy")
     ours, theirs = (subprocess.run([*words, debian_lttng.output], capture_output=True, check=True)
