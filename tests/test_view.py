@@ -183,8 +183,9 @@ def test_a_trace_of_lttng_prints_as_in_babeltrace2(debian_lttng, install):
     debian_lttng.start_session(events="lttng_ust_statedump:*", contexts=["vtid", "procname"])
     debian_lttng.run("env", "LD_PRELOAD=liblttng-ust.so.1", "true")
     debian_lttng.furrow("destroy")
-    ours, theirs = (subprocess.run([*words, debian_lttng.output], capture_output=True, check=True)
+    ours, theirs = (subprocess.run([*words, debian_lttng.output], capture_output=True)
                     for words in ([install.prefix / "bin/furrow", "view"], ["babeltrace2"]))
+    assert (ours.returncode, ours.stderr) == (0, b"")
     assert b"lttng_ust_statedump:bin_info" in ours.stdout and ours.stdout == theirs.stdout
 
 
