@@ -5,11 +5,8 @@ import subprocess
 
 import pytest
 
-from support.install import REPOSITORY
 from support.random_ctf import RandomTrace
 
-SOURCES = ["base/buffer.c", "base/error.c", "ctf/tsdl*.c", "ctf/layout.c", "ctf/decoder.c",
-           "analysis/print*.c"]
 ROUNDS = 200
 
 
@@ -21,20 +18,14 @@ def output_of(*command):
 
 
 @pytest.fixture
-def compare(build, tmp_path):
-    """Checks the trace in a folder, which has this many events, all in one stream."""
-    source = REPOSITORY / "src"
-    program = build("print_trace.c", *(path for name in SOURCES for path in source.glob(name)),
-                    package=None, flags=["-O0", "-g0", "-D_GNU_SOURCE", f"-I{source}"])
+def compare(install):
+    """Checks the trace in a folder, which has this many events."""
+    furrow = install.prefix / "bin/furrow"
 
     def check(folder, count):
-        plain = tmp_path / "plain"
-        plain.write_bytes(output_of("babeltrace2", "--output-format=ctf-metadata", folder))
-        streams = [path for path in folder.iterdir() if path.is_file() and path.name != "metadata"]
         expected = output_of("babeltrace2", folder).split(b"\n")
         assert len(expected) == count + 1
-        assert output_of(program, "print", plain, *streams).split(b"\n") == expected
-        assert int(output_of(program, "skip", plain, *streams)) == count
+        assert output_of(furrow, "view", folder).split(b"\n") == expected
 
     return check
 

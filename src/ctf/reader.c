@@ -44,6 +44,7 @@ static bool identify(struct ctf_reader *reader, struct reader_file *file)
 		return false;
 	}
 	file->start = packet.offset;
+	file->sequence = packet.sequence;
 	file->begin = cursor.head[TSDL_BEGIN].type ? packet.begin : INT64_MIN;
 	file->class = cursor.head[TSDL_STREAM].value;
 	file->has_instance = cursor.head[TSDL_INSTANCE].type && cursor.head[TSDL_BEGIN].type;
@@ -69,7 +70,7 @@ static int compare_files(const void *left, const void *right)
 {
 	const struct reader_file *a = left, *b = right;
 
-	return compare_streams(a, b) ?: ORDER(a->begin, b->begin) ?: strverscmp(a->path, b->path);
+	return compare_streams(a, b) ?: ORDER(a->begin, b->begin) ?: ORDER(a->sequence, b->sequence) ?: strverscmp(a->path, b->path);
 }
 
 static const struct reader_file *end_of_stream(const struct ctf_reader *reader,

@@ -18,7 +18,7 @@ struct reader_file {
 	uint64_t size, inode;
 	struct statx_timestamp birth;
 	/* Of its first sound packet. Without an instance, the file is a stream of its own. */
-	uint64_t start, class, instance;
+	uint64_t start, class, instance, sequence;
 	int64_t begin;
 	bool has_instance;
 };

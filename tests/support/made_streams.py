@@ -48,7 +48,7 @@ class Stream:
         return header + struct.pack("<hQ", self.random.randrange(-9, 9), 2**63 + self.time)
 
     def packet(self, count=200, texts=(), lost_events=0, lost_packets=0):
-        begin = self.time
+        begin = self.time = self.time + 1
         self.sequence += lost_packets
         self.discarded += lost_events
         body = b"".join(self.event(text) for text in [*[None] * count, *texts])
