@@ -175,7 +175,7 @@ const struct ctf_item *ctf_reader_next(struct ctf_reader *reader, struct error *
 			turn.stream = reader_stream_open(reader, turn.first,
 							 end_of_stream(reader, turn.first));
 		if (LIKELY(turn.stream && reader_stream_advance(turn.stream))) {
-			turn.time = reader->options.unmerged ? 0 : turn.stream->item.time;
+			turn.time = reader->options.unmerged ? 0 : turn.stream->last_time;
 		} else {
 			reader_stream_close(turn.stream);
 			turn = reader->heap[--reader->turn_count];

@@ -48,7 +48,8 @@ struct reader_stream {
 	struct ctf_cursor cursor;
 	/* If `counts_ns`, an event's time is `zero` plus the cursor's. */
 	bool counts_ns, in_packet, has_packet, repeats;
-	int64_t zero, last_time;
+	int64_t zero;
+	int64_t last_time; /* The item's, before the range cut it, which decides its turn. */
 	uint64_t last_cycle;
 	struct reader_packet packet;
 	uint64_t dropped; /* The bytes between the packet's head and the rest of it in memory. */

@@ -140,6 +140,7 @@ static void add_loss(struct reader_stream *stream, enum ctf_item_kind kind, uint
 	until = LARGER(until, time);
 	if (until < options->begin || time > options->end)
 		return;
+	stream->last_time = time;
 	*loss = stream->item;
 	loss->kind = kind;
 	loss->time = LARGER(time, options->begin);
