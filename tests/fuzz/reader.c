@@ -43,12 +43,20 @@ static size_t read_all(struct ctf_read_options options)
 	return events;
 }
 
+static const char *separator(const char *at, const char *end)
+{
+	for (; (size_t)(end - at) >= strlen(SEPARATOR); at++)
+		if (!memcmp(at, SEPARATOR, strlen(SEPARATOR)))
+			return at;
+	return end;
+}
+
 bool fuzz_one(const char *data, size_t size)
 {
 	const char *const end = data + size;
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		const char *stop = memmem(data, end - data, SEPARATOR, strlen(SEPARATOR)) ?: end;
+		const char *stop = separator(data, end);
 
 		close(fuzz_file(names[i], data, stop - data));
 		data = stop < end ? stop + strlen(SEPARATOR) : end;
