@@ -11,7 +11,6 @@ test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake default-jdk
 	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lttng-tools make mount python3-lttngust
 	python3-pytest python3-pytest-timeout python3-pytest-xdist spin strace util-linux valgrind)
 test_packages+=(gcc-mingw-w64-x86-64-win32 lld wine64)
-test_packages+=(chromium)
 test_packages+=(chromium protobuf-compiler)
 lint_packages=(clang-format clang-tidy flake8 git mingw-w64-x86-64-dev mypy shellcheck)
 

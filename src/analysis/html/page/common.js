@@ -73,6 +73,7 @@ const bytes = size => scaled(size, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 
 /** A time, with the digits that tell it from one `step` later. @type {(ns: number, step: number) => string} */
 function moment(ns, step) {
+  if (!ns) return "0";
   const power = clamp(Math.floor(Math.log10(Math.max(ns, step)) / 3), 0, 3);
   const digits = clamp(3 * power - Math.floor(Math.log10(step)), 0, 9);
   return `${(ns / 1000 ** power).toFixed(digits)} ${["ns", "µs", "ms", "s"][power]}`;

@@ -2,7 +2,10 @@
 
 function addOverview() {
   const { trace, loss, notes = [] } = data.findings, main = document.querySelector("main");
-  const title = trace.paths.map(path => path.split("/").findLast(Boolean) ?? path).join(", ");
+  // The folders that a session makes inside its output say nothing about which trace this is.
+  const nameOf = path => path.replace(/\/(kernel|ust\/(uid|pid)\/.*)$/, "").split("/").findLast(Boolean) ?? path;
+  const names = [...new Set(trace.paths.map(nameOf))];
+  const title = names.slice(0, 3).join(", ") + (names.length > 3 ? " and others" : "");
   const isLossy = loss && (loss.events || loss.packets || loss.uncounted);
   const fact = (name, value, style = "") => make("div", { class: style }, make("dt", {}, name), make("dd", {}, value));
 
@@ -24,8 +27,7 @@ function addCrashes() {
   if (all) section.append(caveat(`These are the first ${count(crashes.length)} of ${count(all)}.`));
   for (const crash of crashes) {
     section.append(make("p", { class: "alarm" },
-      `${crash.process || "Process"} (PID ${crash.pid}, thread ${crash.tid}): ` +
-      [crash.signal, crash.cause].filter(Boolean).join(", ")));
+      `${crash.process || "Process"} (PID ${crash.pid}, thread ${crash.tid}): ${crash.cause || crash.signal}`));
     if (crash.stack?.length) section.append(make("pre", {}, crash.stack.join("\n")));
   }
 }

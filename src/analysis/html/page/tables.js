@@ -27,7 +27,7 @@ const TABLES = [
 function histogram(row) {
   const octave = ns => Math.log2(Math.max(ns, 1));
   const low = Math.floor(octave(row.histogram[0][0])), high = Math.floor(octave(row.histogram.at(-1)[0])) + 1;
-  const parts = high - low <= 8 ? 4 : 1, calls = new Array((high - low) * parts).fill(0);
+  const parts = [16, 8, 4, 2].find(each => each * (high - low) <= 48) ?? 1, calls = new Array((high - low) * parts).fill(0);
   const edge = column => 2 ** (low + Math.floor(column / parts)) * (1 + column % parts / parts);
   for (const [from, , number] of row.histogram)
     calls[Math.max(0, calls.findLastIndex((_, column) => edge(column) <= from))] += number;
@@ -42,9 +42,10 @@ function histogram(row) {
   }));
   return make("figure", { class: "panel", pointerleave: () => showTooltip(null) },
     make("figcaption", {}, row.name),
+    make("div", { class: "hint" }, `${plural(row.calls, "call")}, median ${duration(row.median_ns ?? 0)}`),
     make("div", { class: "columns", role: "img", "aria-label": "Calls by duration" }, ...columns),
     make("div", { class: "axis hint" }, make("span", {}, duration(edge(0))),
-      make("span", {}, `median ${duration(row.median_ns)}`), make("span", {}, duration(edge(calls.length)))));
+      make("span", {}, duration(edge(calls.length)))));
 }
 
 /** @type {(id: string, title: string, main: string, columns: Column[]) => void} */

@@ -135,7 +135,7 @@ class Timeline {
       const from = x(slice.start), to = x(slice.end);
       block(from, to, () => surface.colour(slice.name));
       if (to - from > 24) surface.write(data.names[slice.name], from, y, to - from);
-      if (slice.isUnbalanced && to < this.right) surface.fill(surface.theme.muted, to - 2, y, 2, ROW - 1);
+      if (slice.isUnbalanced && to - from > 12 && to < this.right) surface.fill(surface.theme.muted, to - 2, y, 2, ROW - 1);
     });
   }
 
@@ -147,7 +147,7 @@ class Timeline {
     surface.fill(theme.panel, 0, 0, width, Timeline.AXIS);
     surface.fill(theme.line, 0, Timeline.AXIS, width, 1);
     for (let tick = Math.ceil(this.start / step), left = 64; left-- && tick * step < this.start + this.span; tick++) {
-      const x = Math.round(this.x(tick * step)), text = tick ? moment(tick * step, step) : "0";
+      const x = Math.round(this.x(tick * step)), text = moment(tick * step, step);
       surface.fill(theme.line, x, 4, 1, Timeline.AXIS - 4);
       if (x + 8 + text.length * surface.letter < width) surface.write(text, x, 3, 200, theme.muted);
     }
