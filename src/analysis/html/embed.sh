@@ -4,10 +4,11 @@
 # Prints C that holds PAGE, with each line "@include FILE" replaced by that file from beside it.
 set -eu
 
+folder=$(dirname "$1")
 page=$(
 	while IFS= read -r line; do
 		case $line in
-		"@include "*) cat "$(dirname "$1")/${line#* }" ;;
+		"@include "*) cat "$folder/${line#* }" ;;
 		*) printf '%s\n' "$line" ;;
 		esac
 	done <"$1"

@@ -59,7 +59,7 @@ struct html_timeline {
 /* `thread` is null for loss. */
 void html_timeline_item(struct html_timeline *timeline, const struct ctf_item *item,
 			const struct activity_thread *thread);
-void html_timeline_slice(struct html_timeline *timeline, const struct activity_slice *slice);
+void html_timeline_slice(struct html_timeline *timeline, const struct activity_slice *ended);
 
 /* Sorts the slices by track, kind, depth and time. Nothing may be added afterwards. */
 void html_timeline_sort(struct html_timeline *timeline);
