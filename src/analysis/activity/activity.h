@@ -83,7 +83,7 @@ struct activity *activity_new(const struct ctf_reader *reader,
 			      const struct activity_options *options, struct error *error);
 
 #define AUTO_ACTIVITY __attribute__((cleanup(activity_free)))
-void activity_free(struct activity **activity);
+void activity_free(struct activity **pointer);
 
 /* Calls `begin` and `end`. The result lasts until the next item. Null if memory ran out. */
 const struct activity_event *activity_feed(struct activity *activity, const struct ctf_item *item);
