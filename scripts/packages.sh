@@ -4,6 +4,7 @@
 
 build_packages=(gcc libc6-dev meson ninja-build pkgconf libdw-dev libelf-dev libiberty-dev
 	libjansson-dev libssl-dev libtraceevent-dev libtracefs-dev libuv1-dev libxml2-dev libzstd-dev)
+build_packages+=(libcurl4-openssl-dev)
 demo_packages=("${build_packages[@]}" babeltrace2)
 test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake default-jdk-headless g++ gdb
 	busybox-static qemu-system-x86 iproute2 nftables openssl socat stunnel4

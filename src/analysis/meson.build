@@ -6,3 +6,5 @@ subdir('export')
 
 analysis = static_library('analysis', analysis_sources,
   link_with: [drain, rules, symbols], dependencies: jansson, kwargs: internal)
+
+subdir('ship')

@@ -1,0 +1,11 @@
+libcurl = dependency('libcurl', version: '>= 7.68', required: get_option('ship'))
+if not libcurl.found()
+  subdir_done()
+endif
+
+ship_sources = files(
+  'client.c',
+)
+
+ship = static_library('ship', ship_sources,
+  link_with: analysis, dependencies: [jansson, libcurl, dependency('threads')], kwargs: internal)
