@@ -5,6 +5,7 @@ endif
 
 ship_sources = files(
   'client.c',
+  'credentials.c',
 )
 
 ship = static_library('ship', ship_sources,
