@@ -1,4 +1,5 @@
-/* Turns the items of a reader into RowBinary rows of the tables in schema.h. One thread at a time. */
+/* Turns the items of a reader into RowBinary rows of the tables in schema.h. One thread at a time.
+ */
 #pragma once
 
 #include "analysis/ship/schema.h"
