@@ -5,6 +5,8 @@ endif
 
 ship_sources = files(
   'client.c',
+  'rows.c',
+  'schema.c',
   'credentials.c',
 )
 
