@@ -58,3 +58,13 @@ def test_jumps_do_not_deepen_the_stack_and_a_child_shares_its_names(sandbox, bui
     assert (found["run"]["calls"], found["run"]["unbalanced"]) == (2, 0)
     folded = sandbox.furrow("export", "--format=folded", sandbox.output).stdout
     assert "leap;" not in folded
+
+
+def test_a_loop_that_is_left_only_by_jumps_has_all_its_calls_counted(sandbox, build, install):
+    if install.sanitized:
+        pytest.skip("a sanitized libfurrow loads only into sanitized programs")
+    program = build("jump_loop.c", package=None, flags=["-O0", "-finstrument-functions"])
+    sandbox.furrow("record", "-o", sandbox.output, "--functions", program)
+    found = by_name(report(sandbox, sandbox.output)["functions"])
+    assert {name: (row["calls"], row["unbalanced"]) for name, row in found.items()} == {
+        "main": (1, 0), "leap": (5000, 5000), "descend": (201, 0)}

@@ -3,7 +3,9 @@
 
 enum {
 	/* From this many calls on, a node keeps statistics of its stalls. */
-	MANY_CALLS = 256
+	MANY_CALLS = 256,
+	/* No compiler inlines functions this deep into one another. */
+	MAX_INLINED = 64,
 };
 
 static bool nests(enum activity_kind kind)
@@ -125,8 +127,9 @@ static bool follow_jump(struct activity *activity, struct activity_task *task,
 	const struct activity_stack *stack = &task->stacks[ACTIVITY_FUNCTION];
 	const struct activity_frame *top = &stack->frames[stack->depth - 1];
 
-	/* It is inlined itself. Or it is called again, which looks the same if it is recursive. */
-	if (edge->call_site == top->call_site)
+	/* A loop that is left by jumps looks like inlined recursion, until it has gone too deep. */
+	if (edge->call_site == top->call_site &&
+	    (stack->depth <= MAX_INLINED || top[-MAX_INLINED].call_site != edge->call_site))
 		return false;
 
 	const uint32_t caller =
