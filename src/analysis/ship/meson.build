@@ -4,7 +4,10 @@ if not libcurl.found()
 endif
 
 ship_sources = files(
+  'batch.c',
   'client.c',
+  'ledger.c',
+  'shipper.c',
   'rows.c',
   'schema.c',
   'credentials.c',

@@ -47,7 +47,7 @@ static const struct table {
 	[SHIP_EVENTS] = { { "", "_local" },
 			  event_columns,
 			  COUNT_OF(event_columns),
-			  "stream, host, name, seq" },
+			  "stream, host, name, time_ns, seq" },
 	[SHIP_LOSS] = { { "_loss", "_loss_local" },
 			loss_columns,
 			COUNT_OF(loss_columns),
@@ -296,12 +296,8 @@ bool ship_schema_check(const struct ship_schema *schema, const char *answer, str
 	return true;
 }
 
-void ship_schema_insert(const struct ship_schema *schema, enum ship_table table, bool local,
-			struct buffer *sql)
+void ship_schema_columns(enum ship_table table, struct buffer *sql)
 {
-	buffer_printf(sql, "INSERT INTO ");
-	ship_schema_name(schema, table, local, sql);
 	for (size_t i = 0; i < tables[table].count; i++)
-		buffer_printf(sql, "%s`%s`", i ? ", " : " (", tables[table].columns[i].name);
-	buffer_printf(sql, ") FORMAT RowBinary");
+		buffer_printf(sql, "%s`%s`", i ? ", " : "", tables[table].columns[i].name);
 }

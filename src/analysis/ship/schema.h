@@ -50,15 +50,10 @@ bool ship_schema_create(const struct ship_schema *schema, unsigned statement, st
 void ship_schema_describe(const struct ship_schema *schema, struct buffer *sql);
 bool ship_schema_check(const struct ship_schema *schema, const char *answer, struct error *error);
 
-/* "INSERT INTO ... FORMAT RowBinary", for the rows of rows.h. */
-void ship_schema_insert(const struct ship_schema *schema, enum ship_table table, bool local,
-			struct buffer *sql);
+/* The names of the columns, with commas, in the order of the rows of rows.h. */
+void ship_schema_columns(enum ship_table table, struct buffer *sql);
 
-/*
- * The server writes an insert's rows of one partition all or not at all, but several partitions one
- * by one. So begin a new insert where this changes: then a failure leaves a prefix of each stream.
- * Users drop old partitions, so a stream's progress is max(seq) + 1, not count().
- */
+/* The number of the partition that holds the rows of a time. */
 static inline int64_t ship_schema_partition(int64_t time)
 {
 	return time / (int64_t)(86400 * NS_PER_S);

@@ -1,6 +1,6 @@
 /*
- * Loads traces into ClickHouse, each row once. It keeps no state: the server says how far each
- * stream has got, and is sent the rest. One thread at a time.
+ * Loads traces into ClickHouse, each row once. It keeps no state: rows have keys (ledger.h), and
+ * the server leaves out those that it has (batch.h). One thread at a time.
  */
 #pragma once
 
@@ -25,8 +25,11 @@ struct ship_result {
 
 struct shipper_options {
 	const char *database; /* Such as "furrow". */
-	const char *table; /* Such as "events". */
-	const char *cluster; /* Or null. */
+	const char *table;    /* Such as "events". */
+	const char *cluster;  /* Or null. */
+	/* The cluster's other servers. They are only asked to make their tables. */
+	struct ship_client *const *peers;
+	size_t peer_count;
 	/* Both optional. `notice` is told of damage, in a sentence. */
 	void (*progress)(void *context, const struct ship_progress *progress);
 	void (*notice)(void *context, const char *sentence);
