@@ -41,17 +41,9 @@ static const struct table {
 	const char *suffixes[2]; /* Of the table to query, and of a cluster's local one. */
 	const struct column *columns;
 	size_t count;
-	const char *order;
 } tables[SHIP_TABLES] = {
-	/* Most granules lie within one stream, so the index serves `host` and `name` too. */
-	[SHIP_EVENTS] = { { "", "_local" },
-			  event_columns,
-			  COUNT_OF(event_columns),
-			  "stream, host, name, time_ns, seq" },
-	[SHIP_LOSS] = { { "_loss", "_loss_local" },
-			loss_columns,
-			COUNT_OF(loss_columns),
-			"stream, seq" },
+	[SHIP_EVENTS] = { { "", "_local" }, event_columns, COUNT_OF(event_columns) },
+	[SHIP_LOSS] = { { "_loss", "_loss_local" }, loss_columns, COUNT_OF(loss_columns) },
 };
 
 static void put_quoted(struct buffer *sql, char quote, const char *text, const char *suffix)
@@ -95,11 +87,10 @@ static void create_table(const struct ship_schema *schema, enum ship_table which
 		buffer_printf(sql, "`%s` %s, ", table->columns[i].name, table->columns[i].type);
 	buffer_printf(sql, VERSION_COLUMN " UInt8 ALIAS %d) ENGINE = ", SHIP_SCHEMA_VERSION);
 	if (local) {
-		buffer_printf(sql,
-			      "MergeTree PARTITION BY "
-			      "toYYYYMMDD(toDateTime(intDiv(time_ns, 1000000000), 'UTC')) "
-			      "ORDER BY (%s)",
-			      table->order);
+		/* Rows arrive in this order. Sorting by `name` too costs the server half again. */
+		buffer_printf(sql, "MergeTree PARTITION BY "
+				   "toYYYYMMDD(toDateTime(intDiv(time_ns, 1000000000), 'UTC')) "
+				   "ORDER BY (stream, time_ns, seq)");
 		return;
 	}
 	buffer_printf(sql, "Distributed(");
