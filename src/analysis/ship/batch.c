@@ -44,21 +44,33 @@ bool ship_batch_has_room(const struct ship_batch *batch, const struct ship_ledge
 	       MAX_PARTITIONS;
 }
 
+static bool precedes(struct ship_place a, struct ship_place b)
+{
+	return a.time < b.time || (a.time == b.time && a.seq < b.seq);
+}
+
 bool ship_batch_add(struct ship_batch *batch, const struct ship_ledger *ledger,
 		    struct ship_rows *rows, const struct ctf_item *item)
 {
 	const uint64_t key = ledger->stream + ledger->seq +
 			     (batch->table == SHIP_EVENTS ? (uint64_t)item->time : 0);
+	const struct ship_place place = { item->time, ledger->seq };
 
 	if (!batch->rows++) {
 		batch->host = ledger->host;
-		batch->earliest = batch->latest = batch->first_time = item->time;
+		batch->earliest = batch->latest = item->time;
+		batch->first = place;
 	}
-	if (!batch->stream_count || batch->streams[batch->stream_count - 1] != ledger->stream)
+	if (!batch->stream_count || batch->streams[batch->stream_count - 1] != ledger->stream) {
 		batch->streams[batch->stream_count++] = ledger->stream;
+		batch->last = place;
+	}
+	if (batch->stream_count == 1 && precedes(place, batch->first))
+		batch->first = place;
+	if (precedes(batch->last, place))
+		batch->last = place;
 	batch->earliest = SMALLER(batch->earliest, item->time);
 	batch->latest = LARGER(batch->latest, item->time);
-	batch->last_time = item->time;
 	batch->checksum += key * key;
 	return ship_rows_append(rows, item, ledger->stream, ledger->seq, &batch->data);
 }
@@ -106,8 +118,16 @@ static bool run(struct delivery *delivery, const char *setting, const struct buf
 static bool ask(struct delivery *delivery, uint64_t *numbers, size_t count, struct error *error)
 {
 	buffer_printf(&delivery->sql, " FORMAT TabSeparated");
-	return run(delivery, "wait_end_of_query=1", NULL, error) &&
+	return run(delivery, NULL, NULL, error) &&
 	       ship_batch_numbers(&delivery->reply, numbers, count, error);
+}
+
+static void put_bound(struct buffer *sql, uint64_t stream, char side, struct ship_place place)
+{
+	buffer_printf(sql,
+		      " AND (stream != %" PRIu64 " OR time_ns %c %" PRId64 " OR (time_ns = %" PRId64
+		      " AND seq %c= %" PRIu64 "))",
+		      stream, side, place.time, place.time, side, place.seq);
 }
 
 /* The part of the table where the batch's rows belong, which the primary key finds. */
@@ -135,11 +155,9 @@ static void put_range(struct delivery *delivery)
 		lasts += batch->streams[i] == last;
 	}
 	if (firsts == 1)
-		buffer_printf(sql, " AND (stream != %" PRIu64 " OR time_ns >= %" PRId64 ")", first,
-			      batch->first_time);
+		put_bound(sql, first, '>', batch->first);
 	if (lasts == 1)
-		buffer_printf(sql, " AND (stream != %" PRIu64 " OR time_ns <= %" PRId64 ")", last,
-			      batch->last_time);
+		put_bound(sql, last, '<', batch->last);
 }
 
 static void put_missing(struct delivery *delivery)
@@ -251,7 +269,7 @@ static void drop_stage(struct delivery *delivery)
 {
 	struct error ignored;
 
-	buffer_printf(&delivery->sql, "DROP TABLE IF EXISTS " STAGE);
+	buffer_printf(&delivery->sql, "DROP TEMPORARY TABLE IF EXISTS " STAGE);
 	run(delivery, NULL, NULL, &ignored);
 }
 

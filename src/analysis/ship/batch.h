@@ -19,7 +19,11 @@ struct ship_batch {
 	struct buffer data;
 	uint64_t rows, checksum, host;
 	int64_t earliest, latest;
-	int64_t first_time, last_time; /* Of the first row and the last. */
+	/* The least key in the first stream, and the greatest in the last. */
+	struct ship_place {
+		int64_t time;
+		uint64_t seq;
+	} first, last;
 	size_t stream_count;
 	uint64_t streams[SHIP_BATCH_STREAMS];
 };
