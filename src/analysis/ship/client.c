@@ -234,6 +234,28 @@ struct ship_client *ship_client_new(const struct ship_client_options *options, s
 	return NULL;
 }
 
+struct ship_client *ship_client_twin(const struct ship_client *client, struct error *error)
+{
+	struct ship_client *twin = malloc(sizeof(*twin));
+
+	if (!twin || curl_global_init(CURL_GLOBAL_DEFAULT)) {
+		free(twin);
+		fail_memory(error);
+		return NULL;
+	}
+	*twin = *client;
+	twin->headers = NULL;
+	twin->unwanted_reply = (struct buffer){ 0 };
+	twin->curl = curl_easy_duphandle(client->curl);
+	twin->url = curl_url_dup(client->url);
+	if (twin->curl && twin->url &&
+	    !curl_easy_setopt(twin->curl, CURLOPT_ERRORBUFFER, twin->detail))
+		return twin;
+	ship_client_free(twin);
+	fail_memory(error);
+	return NULL;
+}
+
 void ship_client_free(struct ship_client *client)
 {
 	if (!client)

@@ -49,6 +49,8 @@ struct ship_client;
 
 /* It does not connect yet. */
 struct ship_client *ship_client_new(const struct ship_client_options *options, struct error *error);
+/* Another connection to the same server, for another thread. `client` must outlast it. */
+struct ship_client *ship_client_twin(const struct ship_client *client, struct error *error);
 void ship_client_free(struct ship_client *client);
 
 /* One attempt. `reply` may be null; it is emptied first, and holds at most 64 MiB. */

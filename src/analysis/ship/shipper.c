@@ -1,4 +1,4 @@
-/* Makes the tables, and fills one batch while a thread delivers the one before. */
+/* Makes the tables, and fills one batch while threads deliver those before. */
 #include "analysis/ship/shipper.h"
 
 #include <inttypes.h>
@@ -7,10 +7,26 @@
 
 #include "analysis/ship/batch.h"
 
+enum {
+	/* The server parses an upload on one core, and meanwhile can store the one before. */
+	LANES = 2
+};
+
 struct shipper {
-	struct ship_client *client;
+	struct ship_client *client, *twin;
 	struct shipper_options options;
 	struct ship_schema schema;
+};
+
+/* While `is_busy`, all but that and `thread` belongs to the thread. */
+struct lane {
+	struct ship_client *client;
+	const struct ship_schema *schema;
+	struct ship_batch batch;
+	uint64_t present;
+	struct error failure;
+	bool delivered, is_busy;
+	pthread_t thread;
 };
 
 /* One call of shipper_ship(). */
@@ -22,15 +38,8 @@ struct shipment {
 	struct ship_progress progress;
 	bool has_gaps;
 	struct ship_batch filling[SHIP_TABLES];
-
-	/* While `is_sending`, these and the client belong to the thread. */
-	struct ship_batch sending;
-	uint64_t present;
-	struct error failure;
-	bool delivered;
-
-	bool is_sending;
-	pthread_t thread;
+	struct lane lanes[LANES];
+	size_t turn;
 };
 
 static bool insist(struct ship_client *client, struct buffer *sql, struct buffer *reply,
@@ -121,11 +130,14 @@ struct shipper *shipper_open(struct ship_client *client, const struct shipper_op
 	if (options->cluster &&
 	    !(check_shards(shipper, error) && ship_batch_settle(client, &shipper->schema, error)))
 		return NULL;
-	return TAKE(shipper, NULL);
+	shipper->twin = ship_client_twin(client, error);
+	return shipper->twin ? TAKE(shipper, NULL) : NULL;
 }
 
 void shipper_close(struct shipper **shipper)
 {
+	if (*shipper)
+		ship_client_free((*shipper)->twin);
 	free(TAKE(*shipper, NULL));
 }
 
@@ -151,45 +163,55 @@ static void report(struct shipment *shipment)
 
 static void *deliver(void *context)
 {
-	struct shipment *shipment = context;
-	struct shipper *shipper = shipment->shipper;
+	struct lane *lane = context;
 
-	shipment->delivered =
-		ship_batch_deliver(&shipment->sending, shipper->client, &shipper->schema,
-				   &shipment->present, &shipment->failure);
+	lane->delivered = ship_batch_deliver(&lane->batch, lane->client, lane->schema,
+					     &lane->present, &lane->failure);
 	return NULL;
+}
+
+static bool await_lane(struct shipment *shipment, struct lane *lane, struct error *error)
+{
+	if (!TAKE(lane->is_busy, false))
+		return true;
+	pthread_join(lane->thread, NULL);
+	if (!lane->delivered) {
+		*error = lane->failure;
+		return false;
+	}
+	shipment->progress.rows_present += lane->present;
+	shipment->progress.rows_sent += lane->batch.rows - lane->present;
+	report(shipment);
+	return true;
 }
 
 static bool await_delivery(struct shipment *shipment, struct error *error)
 {
-	if (!TAKE(shipment->is_sending, false))
-		return true;
-	pthread_join(shipment->thread, NULL);
-	if (!shipment->delivered) {
-		*error = shipment->failure;
-		return false;
-	}
-	shipment->progress.rows_present += shipment->present;
-	shipment->progress.rows_sent += shipment->sending.rows - shipment->present;
-	report(shipment);
-	return true;
+	bool delivered = true;
+
+	for (size_t i = 0; i < LANES; i++)
+		delivered &= await_lane(shipment, &shipment->lanes[i], error);
+	return delivered;
 }
 
 static bool dispatch(struct shipment *shipment, struct ship_batch *batch, struct error *error)
 {
 	if (!batch->rows)
 		return true;
-	if (!await_delivery(shipment, error))
+
+	struct lane *lane = &shipment->lanes[shipment->turn++ % LANES];
+
+	if (!await_lane(shipment, lane, error))
 		return false;
 
-	const struct buffer spare = shipment->sending.data;
+	const struct buffer spare = lane->batch.data;
 
-	shipment->sending = *batch;
+	lane->batch = *batch;
 	batch->data = spare;
 	ship_batch_clear(batch);
-	errno = pthread_create(&shipment->thread, NULL, deliver, shipment);
-	shipment->is_sending = !errno;
-	return shipment->is_sending || fail_errno(error, "cannot start a thread");
+	errno = pthread_create(&lane->thread, NULL, deliver, lane);
+	lane->is_busy = !errno;
+	return lane->is_busy || fail_errno(error, "cannot start a thread");
 }
 
 /*
@@ -271,6 +293,10 @@ bool shipper_ship(struct shipper *shipper, const char *const *paths, size_t coun
 		return fail_memory(error);
 	shipment->shipper = shipper;
 	shipment->filling[SHIP_LOSS].table = SHIP_LOSS;
+	for (size_t i = 0; i < LANES; i++) {
+		shipment->lanes[i].client = i ? shipper->twin : shipper->client;
+		shipment->lanes[i].schema = &shipper->schema;
+	}
 	shipment->reader = ctf_reader_open(paths, count, &options, error);
 
 	const bool done = shipment->reader && ship_all(shipment, error);
@@ -281,7 +307,8 @@ bool shipper_ship(struct shipper *shipper, const char *const *paths, size_t coun
 					.complete = done && !shipment->has_gaps };
 	for (size_t i = 0; i < SHIP_TABLES; i++)
 		buffer_free(&shipment->filling[i].data);
-	buffer_free(&shipment->sending.data);
+	for (size_t i = 0; i < LANES; i++)
+		buffer_free(&shipment->lanes[i].batch.data);
 	ship_rows_free(&shipment->rows);
 	ctf_reader_close(&shipment->reader);
 	return done;

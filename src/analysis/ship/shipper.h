@@ -38,7 +38,10 @@ struct shipper_options {
 
 struct shipper;
 
-/* Creates and checks the tables. The client and the options' strings must outlast the shipper. */
+/*
+ * Creates and checks the tables. The client and the options' strings must outlast the shipper. The
+ * client's `on_retry` may be called from two other threads at once.
+ */
 struct shipper *shipper_open(struct ship_client *client, const struct shipper_options *options,
 			     struct error *error);
 
