@@ -35,10 +35,17 @@ bool ship_batch_has_room(const struct ship_batch *batch, const struct ship_ledge
 {
 	if (!batch->rows)
 		return true;
-	if (batch->data.size >= MAX_BYTES || batch->host != ledger->host ||
-	    (batch->stream_count == SHIP_BATCH_STREAMS &&
-	     batch->streams[SHIP_BATCH_STREAMS - 1] != ledger->stream))
+	if (batch->data.size >= MAX_BYTES || batch->host != ledger->host)
 		return false;
+	if (batch->streams[batch->stream_count - 1] != ledger->stream) {
+		/* A stream that comes again may be a copy, and a batch must not hold a key twice.
+		 */
+		for (size_t i = 0; i < batch->stream_count; i++)
+			if (batch->streams[i] == ledger->stream)
+				return false;
+		if (batch->stream_count == SHIP_BATCH_STREAMS)
+			return false;
+	}
 	return ship_schema_partition(LARGER(time, batch->latest)) -
 		       ship_schema_partition(SMALLER(time, batch->earliest)) <
 	       MAX_PARTITIONS;
@@ -145,19 +152,9 @@ static void put_range(struct delivery *delivery)
 		return;
 	buffer_printf(sql, " AND time_ns >= %" PRId64 " AND time_ns <= %" PRId64, batch->earliest,
 		      batch->latest);
-
-	/* The first and the last stream go on in other batches, unless they come twice in this. */
-	const uint64_t first = batch->streams[0], last = batch->streams[batch->stream_count - 1];
-	size_t firsts = 0, lasts = 0;
-
-	for (size_t i = 0; i < batch->stream_count; i++) {
-		firsts += batch->streams[i] == first;
-		lasts += batch->streams[i] == last;
-	}
-	if (firsts == 1)
-		put_bound(sql, first, '>', batch->first);
-	if (lasts == 1)
-		put_bound(sql, last, '<', batch->last);
+	/* The first and the last stream go on in other batches. */
+	put_bound(sql, batch->streams[0], '>', batch->first);
+	put_bound(sql, batch->streams[batch->stream_count - 1], '<', batch->last);
 }
 
 static void put_missing(struct delivery *delivery)
@@ -186,7 +183,7 @@ static bool upload(struct delivery *delivery, struct error *error)
 {
 	const struct ship_batch *batch = delivery->batch;
 	struct buffer *sql = &delivery->sql;
-	uint64_t rows;
+	uint64_t rows = 0;
 
 	buffer_printf(sql, "CREATE TEMPORARY TABLE " STAGE " ENGINE = Memory AS SELECT ");
 	ship_schema_columns(batch->table, sql);
@@ -208,7 +205,7 @@ static bool upload(struct delivery *delivery, struct error *error)
 /* Only for the report. What a failed attempt has inserted counts as sent. */
 static bool count_present(struct delivery *delivery, struct error *error)
 {
-	uint64_t missing;
+	uint64_t missing = 0;
 
 	buffer_printf(&delivery->sql, "SELECT count()");
 	put_missing(delivery);
@@ -242,7 +239,7 @@ static bool commit(struct delivery *delivery, struct error *error)
 static bool attempt(struct delivery *delivery, struct error *error)
 {
 	const struct ship_batch *batch = delivery->batch;
-	uint64_t found[2];
+	uint64_t found[2] = { 0 };
 
 	if (!survey(delivery, found, error))
 		return false;
@@ -307,7 +304,7 @@ bool ship_batch_settle(struct ship_client *client, const struct ship_schema *sch
 	AUTO_BUFFER struct buffer sql = { 0 }, reply = { 0 };
 
 	while (schema->cluster) {
-		uint64_t running;
+		uint64_t running = 0;
 
 		sql.size = 0;
 		buffer_printf(&sql, "SELECT count() FROM cluster(");

@@ -70,7 +70,7 @@ static bool create_tables(struct ship_client *client, const struct ship_schema *
 static bool check_cluster(struct shipper *shipper, struct error *error)
 {
 	AUTO_BUFFER struct buffer sql = { 0 }, reply = { 0 };
-	uint64_t servers;
+	uint64_t servers = 0;
 
 	buffer_printf(&sql, "SELECT count() FROM system.clusters WHERE cluster = ");
 	ship_schema_literal(shipper->schema.cluster, &sql);
@@ -86,7 +86,7 @@ static bool check_cluster(struct shipper *shipper, struct error *error)
 static bool check_shards(struct shipper *shipper, struct error *error)
 {
 	AUTO_BUFFER struct buffer sql = { 0 }, reply = { 0 };
-	uint64_t counts[2];
+	uint64_t counts[2] = { 0 };
 
 	/* Through the Distributed table, a missing table would look like a shard that is down. */
 	buffer_printf(&sql, "SELECT countIf(name = concat(");
@@ -222,7 +222,7 @@ static bool count_new_loss(struct shipment *shipment, struct ctf_item *loss, str
 {
 	const uint64_t total = loss->cursor->head[TSDL_DISCARDED].value;
 	AUTO_BUFFER struct buffer sql = { 0 }, reply = { 0 };
-	uint64_t told;
+	uint64_t told = 0;
 
 	buffer_printf(&sql, "SELECT sum(events) FROM ");
 	ship_schema_name(&shipment->shipper->schema, SHIP_LOSS, false, &sql);
