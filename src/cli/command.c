@@ -34,6 +34,7 @@ const struct command *const commands[] = {
 	&view_command,
 	&report_command,
 	&export_command,
+	&ship_command,
 	&tail_command,
 	&save_command,
 	&load_command,

@@ -126,7 +126,7 @@ extern const struct command add_context_command, create_command, destroy_command
 	recover_command, repair_command, clear_command, disable_channel_command,
 	disable_event_command, disable_rotation_command, enable_rotation_command, metadata_command,
 	regenerate_command, rotate_command, set_session_command, tail_command, track_command,
-	untrack_command, symbolize_command, report_command, export_command;
+	untrack_command, symbolize_command, report_command, export_command, ship_command;
 
 /* How a command's JSON reaches the user. */
 enum delivery {

@@ -77,6 +77,11 @@ bool document_is_open(void)
 	return document;
 }
 
+void document_stream(void)
+{
+	delivery = DELIVERY_STREAM;
+}
+
 void document_add_result(json_t *result)
 {
 	json_object_del(result, "warnings");

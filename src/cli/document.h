@@ -10,6 +10,9 @@
 bool document_open(const struct command *command, struct error *error);
 bool document_is_open(void);
 
+/* Makes it a line for each result, for a command that an option keeps running. */
+void document_stream(void);
+
 void document_add_result(json_t *result);
 
 /* Puts an object's members at the top of the document, in place of a result. */

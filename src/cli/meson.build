@@ -30,6 +30,7 @@ subdir('doctor')
 subdir('record')
 subdir('report')
 subdir('saved')
+subdir('ship')
 subdir('symbolize')
 subdir('tail')
 subdir('triggers')
@@ -37,7 +38,8 @@ subdir('view')
 
 cli = static_library('cli', cli_sources,
   c_args: ['-DPREFIX="@0@"'.format(get_option('prefix')),
-           '-DINCLUDEDIR="@0@"'.format(get_option('prefix') / get_option('includedir'))],
+           '-DINCLUDEDIR="@0@"'.format(get_option('prefix') / get_option('includedir')),
+           ship_arguments],
   include_directories: includes,
   dependencies: [jansson, libxml2],
   link_with: [analysis, control, kernel, symbols, shm, rules, base])
@@ -47,3 +49,12 @@ furrow = executable('furrow', 'main.c',
   dependencies: [jansson, libxml2],
   link_with: cli,
   install: true)
+
+if libcurl.found()
+  executable('furrow-ship', 'main.c', 'ship/run.c',
+    include_directories: includes,
+    dependencies: [jansson, libxml2, libcurl],
+    link_with: [cli, ship],
+    install: true,
+    install_dir: ship_dir)
+endif

@@ -89,7 +89,8 @@ bool reading_find(struct reading *reading, struct call *call, struct error *erro
 	for (size_t i = 0; i < count; i++) {
 		if (!find_trace(reading, json_array_get(targets, i), path, error))
 			return false;
-		if (!network_is_url(path) && access(path, R_OK))
+		if (!network_is_url(path) && access(path, R_OK) &&
+		    (errno != ENOENT || !reading->may_be_missing))
 			return fail_errno(error, "cannot read the trace %s", path);
 		if (!(reading->paths[reading->path_count++] = strdup(path)))
 			return fail_memory(error);

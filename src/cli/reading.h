@@ -33,6 +33,7 @@ struct reading {
 	bool no_progress;
 	/* Items before `begin` come too, since those that describe libraries are among them. */
 	bool from_start;
+	bool may_be_missing; /* For reading_find(): a folder need not exist yet. */
 
 	/* Absolute, for titles and messages. */
 	char **paths;

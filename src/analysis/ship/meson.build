@@ -11,6 +11,8 @@ ship_sources = files(
   'rows.c',
   'schema.c',
   'credentials.c',
+  'chunks.c',
+  'follow.c',
 )
 
 ship = static_library('ship', ship_sources,
