@@ -101,7 +101,7 @@ static bool check_shards(struct shipper *shipper, struct error *error)
 	       (counts[0] >= counts[1] ||
 		fail(error, SHIP_ERROR_REFUSED,
 		     "only %" PRIu64 " of the %" PRIu64 " shards of \"%s\" have the tables; "
-		     "to create them, name each server with a --clickhouse of its own",
+		     "to create them, give --clickhouse the URL of every server, with commas",
 		     counts[0], counts[1], shipper->schema.cluster));
 }
 

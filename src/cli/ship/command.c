@@ -12,7 +12,8 @@ static const struct parameter parameters[] = {
 	[SHIP_TABLE] = { "table", 0, KIND_TEXT, "[DATABASE.]NAME",
 			 .help = "The table of events (default: furrow.events)" },
 	[SHIP_CLUSTER] = { "cluster", 0, KIND_TEXT, "NAME",
-			   .help = "Shard the tables over this cluster" },
+			   .help = "Shard the tables over this cluster; to create them, list the "
+				   "URLs of all its servers with commas" },
 	[SHIP_FOLLOW] = { "follow", 'f', .help = "Keep watching, and ship each finished chunk" },
 	[SHIP_DELETE] = { "delete",
 			  .help = "With --follow, delete a chunk once the server has it" },

@@ -24,6 +24,7 @@ enum {
 	MAX_NOTICES = 20,
 	STATUS_DAMAGED = 1,
 	STATUS_SIGNAL = 128,
+	MAX_PEERS = 1024,
 };
 
 struct job {
@@ -32,6 +33,8 @@ struct job {
 	struct buffer table, database;
 	struct shipper_options options;
 	struct ship_client *client;
+	char *urls;
+	struct ship_client *peers[MAX_PEERS];
 	struct shipper *shipper;
 	size_t notices;
 	bool wants_progress, has_progress;
@@ -77,17 +80,21 @@ static void show_progress(void *context, const struct ship_progress *progress)
 	const pid_t foreground = tcgetpgrp(STDERR_FILENO);
 	if (foreground > 0 && foreground != getpgrp())
 		return;
+	flockfile(stderr);
 	fprintf(stderr, "\rShipping: %.0f%% of %s, %llu rows sent\033[K",
 		100.0 * (double)SMALLER(progress->bytes_done, progress->bytes_total) /
 			(double)LARGER(progress->bytes_total, 1),
 		size_text(progress->bytes_total).text, (unsigned long long)progress->rows_sent);
 	job->has_progress = true;
+	funlockfile(stderr);
 }
 
 static void warn(void *context, const char *sentence)
 {
+	flockfile(stderr);
 	erase_progress(context);
 	say_warning("%s", sentence);
+	funlockfile(stderr);
 }
 
 static void warn_of_damage(void *context, const char *sentence)
@@ -103,11 +110,14 @@ static void warn_of_retry(void *context, const struct error *cause, uint64_t wai
 	struct job *job = context;
 
 	(void)wait_ms;
-	if (os_monotonic_ns() < job->next_reminder)
-		return;
-	job->next_reminder = os_monotonic_ns() + REMINDER_NS;
-	erase_progress(job);
-	say_warning("%s; trying again", cause->message);
+	/* The shipper's threads call this, so the stream's lock guards what is on the terminal. */
+	flockfile(stderr);
+	if (os_monotonic_ns() >= job->next_reminder) {
+		job->next_reminder = os_monotonic_ns() + REMINDER_NS;
+		erase_progress(job);
+		say_warning("%s; trying again", cause->message);
+	}
+	funlockfile(stderr);
 }
 
 static bool ship(struct job *job, const char *const *paths, size_t count, bool *complete,
@@ -267,15 +277,31 @@ static bool read_patience(const struct call *call, uint64_t *microseconds, struc
 static bool open_client(struct job *job, struct error *error)
 {
 	struct ship_client_options options = {
-		.url = option_text(job->call, SHIP_CLICKHOUSE),
 		.ca_file = option_text(job->call, SHIP_CA_FILE),
 		.credentials_file = option_text(job->call, SHIP_CREDENTIALS),
 		.on_retry = warn_of_retry,
 		.context = job,
 	};
+	char *rest = job->urls = strdup(option_text(job->call, SHIP_CLICKHOUSE));
 
-	return read_patience(job->call, &options.retry_for_us, error) &&
-	       (job->client = ship_client_new(&options, error));
+	if (!rest)
+		return fail_memory(error);
+	options.url = strsep(&rest, ",");
+	if (!read_patience(job->call, &options.retry_for_us, error) ||
+	    !(job->client = ship_client_new(&options, error)))
+		return false;
+	if (rest && !job->options.cluster)
+		return fail(error, ERROR_SYNTAX, "several URLs in --clickhouse need --cluster");
+	job->options.peers = job->peers;
+	for (; rest; job->options.peer_count++) {
+		if (job->options.peer_count == MAX_PEERS)
+			return fail(error, ERROR_SYNTAX, "--clickhouse takes at most %d URLs",
+				    MAX_PEERS + 1);
+		options.url = strsep(&rest, ",");
+		if (!(job->peers[job->options.peer_count] = ship_client_new(&options, error)))
+			return false;
+	}
+	return true;
 }
 
 static bool find_traces(struct job *job, struct error *error)
@@ -303,6 +329,9 @@ static void end_job(struct job *job)
 	erase_progress(job);
 	shipper_close(&job->shipper);
 	ship_client_free(job->client);
+	for (size_t i = 0; i < job->options.peer_count; i++)
+		ship_client_free(job->peers[i]);
+	free(job->urls);
 	reading_close(&job->reading);
 	buffer_free(&job->table);
 	buffer_free(&job->database);
