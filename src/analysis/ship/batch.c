@@ -15,6 +15,7 @@ enum {
 	MAX_PARTITIONS = 64,
 	TURN_WAIT_MS = 50,
 	/* ClickHouse's numbers for failures. */
+	UPLOAD_IS_CUT_OFF = 33,
 	UNKNOWN_TABLE = 60,
 	SAME_ID_IS_RUNNING = 216,
 	SESSION_IS_LOCKED = 373,
@@ -256,7 +257,8 @@ static bool attempt(struct delivery *delivery, struct error *error)
 	/* A restart takes the session's table away. If ours has gone, the next survey says so. */
 	const int code = ship_client_server_code(delivery->client);
 
-	if ((code == UNKNOWN_TABLE && strstr(error->message, STAGE)) || code == SESSION_IS_LOCKED)
+	if ((code == UNKNOWN_TABLE && strstr(error->message, STAGE)) || code == SESSION_IS_LOCKED ||
+	    code == UPLOAD_IS_CUT_OFF)
 		error->code = SHIP_ERROR_TEMPORARY;
 	return false;
 }
