@@ -13,6 +13,7 @@ test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake default-jdk
 	python3-pytest python3-pytest-timeout python3-pytest-xdist spin strace util-linux valgrind)
 test_packages+=(gcc-mingw-w64-x86-64-win32 lld wine64)
 test_packages+=(chromium protobuf-compiler)
+test_packages+=(clickhouse-server)
 lint_packages=(clang-format clang-tidy flake8 git mingw-w64-x86-64-dev mypy shellcheck)
 
 as_root() {
@@ -55,5 +56,10 @@ install_packages() {
 		echo "Turning off the lttng-sessiond service that came with lttng-tools." >&2
 		as_root env PATH="$PATH:/usr/sbin:/sbin" sh -ec \
 			'invoke-rc.d lttng-sessiond stop; update-rc.d lttng-sessiond disable'
+	fi
+	if [[ " ${missing[*]} " == *" clickhouse-server "* ]]; then
+		echo "Turning off the service that came with clickhouse-server." >&2
+		as_root env PATH="$PATH:/usr/sbin:/sbin" sh -ec \
+			'invoke-rc.d clickhouse-server stop; update-rc.d clickhouse-server disable'
 	fi
 }
