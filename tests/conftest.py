@@ -21,6 +21,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import NO_RSEQ, READERS, Builder, Install, Sandbox  # noqa: E402
+from support.clickhouse import clickhouse_servers  # noqa: E402
 from support.relay import Relay  # noqa: E402
 from support.ship_servers import start_cluster  # noqa: E402
 
@@ -157,3 +158,17 @@ def reader(request):
 def writer(build):
     """The program tests/programs/writer.c, whose events support.ticks checks."""
     return build("writer.c")
+
+
+@pytest.fixture(scope="session")
+def clickhouse():
+    """A server that tests share, so each names a database of its own."""
+    with clickhouse_servers(1) as (server,):
+        yield server
+
+
+@pytest.fixture
+def clickhouse_cluster():
+    """Two servers, the shards of the cluster "fleet", which the test may kill and start."""
+    with clickhouse_servers(2) as servers:
+        yield servers
