@@ -2,7 +2,7 @@
  * The tables in ClickHouse, as SQL that is valid from 18.16 on. docs/fleet.md describes them.
  * Every function appends to `sql`. Any thread.
  *
- * Both tables have `stream` and `seq`, and are ordered by `stream` first.
+ * Both tables are ordered by `stream`, `time_ns` and `seq`.
  */
 #pragma once
 
