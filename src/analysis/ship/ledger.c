@@ -1,15 +1,17 @@
 /* Keys are stored in the server's tables, so how they are made is part of the schema's version. */
 #include "analysis/ship/ledger.h"
 
-#include <endian.h>
-
 #include "base/hash.h"
 
 static uint64_t combine(uint64_t hash, uint64_t value)
 {
-	const uint64_t words[] = { htole64(hash), htole64(value) };
+	uint8_t bytes[16] = { 0 };
 
-	hash = hash_bytes(words, sizeof(words));
+	for (unsigned i = 0; i < 8; i++) {
+		bytes[i] = (uint8_t)(hash >> 8 * i);
+		bytes[8 + i] = (uint8_t)(value >> 8 * i);
+	}
+	hash = hash_bytes(bytes, sizeof(bytes));
 	/* Shards go by the low bits, which FNV mixes least. */
 	return hash ^ hash >> 32;
 }
