@@ -51,15 +51,11 @@ install_packages() {
 	as_root env DEBIAN_FRONTEND=noninteractive \
 		apt-get -qq install --no-install-recommends "${missing[@]}" >&2
 
-	# The package starts a system daemon, now and at each boot. The tests start their own.
-	if [[ " ${missing[*]} " == *" lttng-tools "* ]]; then
-		echo "Turning off the lttng-sessiond service that came with lttng-tools." >&2
+	# These packages start a system daemon, now and at each boot. The tests start their own.
+	for package in lttng-tools:lttng-sessiond clickhouse-server:clickhouse-server; do
+		[[ " ${missing[*]} " == *" ${package%:*} "* ]] || continue
+		echo "Turning off the ${package#*:} service that came with ${package%:*}." >&2
 		as_root env PATH="$PATH:/usr/sbin:/sbin" sh -ec \
-			'invoke-rc.d lttng-sessiond stop; update-rc.d lttng-sessiond disable'
-	fi
-	if [[ " ${missing[*]} " == *" clickhouse-server "* ]]; then
-		echo "Turning off the service that came with clickhouse-server." >&2
-		as_root env PATH="$PATH:/usr/sbin:/sbin" sh -ec \
-			'invoke-rc.d clickhouse-server stop; update-rc.d clickhouse-server disable'
-	fi
+			"invoke-rc.d ${package#*:} stop; update-rc.d ${package#*:} disable"
+	done
 }

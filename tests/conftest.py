@@ -23,7 +23,6 @@ pytest.register_assert_rewrite("support")
 from support import NO_RSEQ, READERS, Builder, Install, Sandbox  # noqa: E402
 from support.clickhouse import clickhouse_servers  # noqa: E402
 from support.relay import Relay  # noqa: E402
-from support.ship_servers import start_cluster  # noqa: E402
 
 # Tests hold up to a million events, and the collector would walk them again and again.
 gc.set_threshold(200_000)
@@ -115,19 +114,6 @@ def make_relay(sandbox):
 def relay(make_relay):
     """A running Relay in `sandbox`, which must exit with 0 after the test."""
     return make_relay().start()
-
-
-@pytest.fixture(scope="module")
-def clickhouse_cluster(tmp_path_factory):
-    """Two running ClickHouse servers, the shards of the cluster "fleet"."""
-    with ExitStack() as stack:
-        yield start_cluster(stack, tmp_path_factory.mktemp("clickhouse"))
-
-
-@pytest.fixture
-def clickhouse(clickhouse_cluster):
-    """A running ClickHouse server, which a file's tests share: `url` and `query(sql)`."""
-    return clickhouse_cluster[0]
 
 
 @pytest.fixture

@@ -22,7 +22,10 @@ CONFIG = """<yandex>
 </yandex>"""
 SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
 USERS = """<yandex>
-  <profiles><default/></profiles><quotas><default/></quotas>
+  <profiles><default>
+    <connect_timeout_with_failover_ms>5000</connect_timeout_with_failover_ms>
+  </default></profiles>
+  <quotas><default/></quotas>
   <users><default>
     <password/><networks><ip>127.0.0.1</ip></networks>
     <profile>default</profile><quota>default</quota>
