@@ -1,0 +1,157 @@
+"""`furrow ship` as a command: HTTPS, credentials, errors, and following an output."""
+
+import base64
+import json
+import ssl
+import subprocess
+import threading
+import urllib.request
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from support import read_trace, wait_until
+from support.certificates import Authority
+from support.handmade import write_trace
+from support.processes import PATIENCE
+from support.relay import start_streaming
+
+PASSWORD = "corr3ct h=rse"
+
+
+@contextmanager
+def gateway(server, refuse, authority=None):
+    """Gives a URL. `refuse(headers)` gives a status and a text, or None to ask the server."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            try:
+                status, text = refuse(self.headers) or (
+                    200, direct.open(server.url + self.path, body, PATIENCE).read())
+            except urllib.error.HTTPError as error:
+                status, text = error.code, error.read()
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(text)))
+            self.end_headers()
+            self.wfile.write(text)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        if authority:
+            authority.issue("server", "IP:127.0.0.1")
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(authority.folder / "server.pem",
+                                    authority.folder / "server.key")
+            listener.socket = context.wrap_socket(listener.socket, server_side=True)
+        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"{'https' if authority else 'http'}://127.0.0.1:{listener.server_port}"
+        finally:
+            listener.shutdown()
+
+
+@pytest.fixture
+def ship(sandbox):
+    write_trace(sandbox.output, (0, [(time, "app:step", 7, {}) for time in range(1, 11)]))
+    return lambda url, *words, **options: sandbox.furrow(
+        "ship", f"--clickhouse={url}", *words, sandbox.output, **options)
+
+
+def count(server, table):
+    with suppress(AssertionError):  # The table may not be there yet.
+        return int(server.query(f"SELECT count() FROM {table}"))
+
+
+def test_https_is_verified_and_a_password_is_sent_but_never_shown(sandbox, clickhouse, ship):
+    authority = Authority(sandbox.home / "authority")
+    trust = f"--ca-file={authority.folder}/authority.pem"
+
+    def refuse(headers):
+        given = base64.b64decode(headers.get("Authorization", "").removeprefix("Basic "))
+        if given != f"loader:{PASSWORD}".encode():
+            return 401, b"Code: 193. Wrong password: " + given
+
+    (sandbox.home / "login").write_bytes(
+        f"\ufeffUser = loader\r\n\r\npassword=\"{PASSWORD}\"\r\n".encode())
+    with gateway(clickhouse, refuse, authority) as url:
+        assert "cannot trust the certificate" in ship(url, status=1).stderr
+        wrong = ship(url, trust, env={"CLICKHOUSE_PASSWORD": "mistyped"}, status=1).stderr
+        assert "Wrong password" in wrong and "mistyped" not in wrong
+        ship(url, trust, "--table=secure.a", "--credentials=login")
+        ship(url, trust, "--table=secure.b",
+             env={"CLICKHOUSE_USER": "loader", "CLICKHOUSE_PASSWORD": PASSWORD})
+        in_url = ship(url.replace("//", "//loader:sesame@"), status=None)
+    assert in_url.returncode and "CLICKHOUSE_PASSWORD" in in_url.stderr
+    assert "sesame" not in in_url.stderr
+    assert count(clickhouse, "secure.a") == count(clickhouse, "secure.b") == 10
+
+
+def test_what_is_temporary_is_tried_again_and_what_is_not_is_shown(clickhouse, ship):
+    troubles = [(503, b"starting"), (500, b"Code: 252. Too many parts")]
+    with gateway(clickhouse, lambda _: troubles and troubles.pop()) as url:
+        document = json.loads(ship(url, "--table=retried.events", "--json").stdout)
+    assert "Too many parts; trying again" in document["warnings"][0] and not troubles
+    assert document["results"] == [
+        {"table": "retried.events", "rows_sent": 10, "rows_present": 0, "complete": True}]
+
+    requests = []
+    with gateway(clickhouse, lambda _: requests.append(1) or (
+            500, b"Code: 164. Cannot execute query in readonly mode\x1b[2J")) as url:
+        refusal = ship(url, status=1).stderr
+    assert "readonly mode" in refusal and "\x1b" not in refusal and len(requests) == 1
+
+    with gateway(clickhouse, lambda _: (503, b"away")) as url:
+        assert "gave up after" in ship(url, "--retry-for=300ms", status=1).stderr
+
+
+def follow(sandbox, server, table, *words):
+    return sandbox.spawn("furrow", "ship", f"--clickhouse={server.url}", f"--table={table}",
+                         "--follow", *words, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def end(follower):
+    follower.terminate()
+    output = follower.communicate(timeout=PATIENCE)
+    assert follower.returncode == 0, output
+    return output[1]
+
+
+def test_finished_chunks_are_shipped_and_deleted_but_no_other(tracer, writer, clickhouse):
+    def rotate():
+        tracer.run(writer, "-n", 100)
+        tracer.furrow("rotate")
+
+    tracer.start_session(events="test:*")
+    rotate()
+    torn, = (tracer.output / "archives").iterdir()
+    with max(torn.rglob("channel*"), key=lambda path: path.stat().st_size).open("ab") as file:
+        file.write(b"\xff" * 100)
+    rotate()
+    follower = follow(tracer, clickhouse, "followed.events", "--delete", "test")
+    rotate()
+    tracer.run(writer, "-n", 50)
+    tracer.furrow("stop")
+    wait_until(lambda: list((tracer.output / "archives").iterdir()) == [torn], "the deletions")
+    assert f"{torn} is kept" in end(follower)
+    assert count(clickhouse, "followed.events") == 300
+    assert len(read_trace(tracer.output / "ust").events) == 50
+
+
+def test_a_relays_chunks_and_ended_sessions_are_shipped(tracer, relay, writer, clickhouse):
+    follower = follow(tracer, clickhouse, "relayed.events", relay.output)
+    start_streaming(tracer, "rotated", relay.url)
+    tracer.run(writer, "-n", 100)
+    tracer.furrow("rotate")
+    wait_until(lambda: count(clickhouse, "relayed.events") == 100, "the chunk")
+    tracer.furrow("destroy")
+    start_streaming(tracer, "plain", relay.url)
+    tracer.run(writer, "-n", 30)
+    tracer.furrow("destroy")
+    wait_until(lambda: count(clickhouse, "relayed.events") == 130, "the ended session")
+    end(follower)
+    assert len(read_trace(relay.output).events) == 130
