@@ -87,7 +87,7 @@ STEP(ill, __asm__ volatile("ud2"))					   // @ill
 STEP(fpe, sink = sink / zero)						   // @fpe
 STEP(abrt, abort())							   // @abrt
 STEP(trap, __asm__ volatile("int3; nop"))				   // @trap
-STEP(sys, trap_call(SYS_getppid); syscall(SYS_getppid))			   // @sys
+STEP(sys, trap_call(SYS_getsid); syscall(SYS_getsid, 0))		   // @sys
 STEP(null_call, no_function())						   // @null_call
 STEP(overflow, recurse(0))
 STEP(raise_segv, raise(SIGSEGV))
