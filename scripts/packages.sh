@@ -2,18 +2,16 @@
 # The Debian packages that the scripts need, and how to get them. Source this file.
 # shellcheck disable=SC2034
 
-build_packages=(gcc libc6-dev meson ninja-build pkgconf libdw-dev libelf-dev libiberty-dev
-	libjansson-dev libssl-dev libtraceevent-dev libtracefs-dev libuv1-dev libxml2-dev libzstd-dev)
-build_packages+=(libcurl4-openssl-dev)
+build_packages=(gcc libc6-dev meson ninja-build pkgconf libcurl4-openssl-dev libdw-dev libelf-dev
+	libiberty-dev libjansson-dev libssl-dev libtraceevent-dev libtracefs-dev libuv1-dev
+	libxml2-dev libzstd-dev)
 demo_packages=("${build_packages[@]}" babeltrace2)
-test_packages=("${demo_packages[@]}" babeltrace binutils clang cmake default-jdk-headless g++ gdb
-	busybox-static qemu-system-x86 iproute2 nftables openssl socat stunnel4
+test_packages=("${demo_packages[@]}" babeltrace binutils busybox-static chromium clang
+	clickhouse-server cmake default-jdk-headless g++ gcc-mingw-w64-x86-64-win32 gdb iproute2
 	libc6-dbg libclang-rt-dev libcmocka-dev liblog4j1.2-java liblttng-ctl-dev
-	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lttng-tools make mount python3-lttngust
-	python3-pytest python3-pytest-timeout python3-pytest-xdist spin strace util-linux valgrind)
-test_packages+=(gcc-mingw-w64-x86-64-win32 lld wine64)
-test_packages+=(chromium protobuf-compiler)
-test_packages+=(clickhouse-server)
+	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lld lttng-tools make mount nftables
+	openssl protobuf-compiler python3-lttngust python3-pytest python3-pytest-timeout
+	python3-pytest-xdist qemu-system-x86 socat spin strace stunnel4 util-linux valgrind wine64 zsh)
 lint_packages=(clang-format clang-tidy flake8 git mingw-w64-x86-64-dev mypy shellcheck)
 
 as_root() {
