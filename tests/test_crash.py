@@ -94,8 +94,8 @@ def test_the_library_needs_only_libc_and_exports_few_names(install):
     for table, path, only_shared in [("-D", library, ["__asan_default_options"]),
                                      ("-g", library.with_suffix(".a"), [])]:
         names = subprocess.check_output(["nm", table, "--defined-only", path], text=True)
-        assert re.findall(r" \w (\S+)", names) == [*only_shared, "furrow_crash_install",
-                                                   "pthread_create", "thrd_create"]
+        assert re.findall(r" [B-Za-z] (\w+)", names) == [*only_shared, "furrow_crash_install",
+                                                         "pthread_create", "thrd_create"]
 
 
 def test_linking_alone_installs_nothing(crash):

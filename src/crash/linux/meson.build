@@ -19,10 +19,11 @@ crash_handler = static_library('crash-handler',
   override_options: uninstrumented,
   kwargs: internal)
 
-# It has no symbol versions: a program's call of pthread_create() would pass over one of ours.
+crash_versions = meson.current_source_dir() / 'libfurrow-crash.map'
 libfurrow_crash = shared_library('furrow-crash', 'sanitizer.c',
   link_whole: crash_handler,
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,--version-script=' + crash_versions],
+  link_depends: crash_versions,
   override_options: uninstrumented,
   version: '1.0.0',
   install: true)
