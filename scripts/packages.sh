@@ -12,7 +12,8 @@ test_packages=("${demo_packages[@]}" babeltrace binutils busybox-static chromium
 	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lld lttng-tools make mount nftables
 	openssl protobuf-compiler python3-lttngust python3-pytest python3-pytest-timeout
 	python3-pytest-xdist qemu-system-x86 socat spin strace stunnel4 util-linux valgrind wine64 zsh)
-lint_packages=(clang-format clang-tidy flake8 git mingw-w64-x86-64-dev mypy shellcheck)
+lint_packages=(clang-format clang-tidy flake8 git liblttng-ctl-dev liblttng-ust-dev
+	mingw-w64-x86-64-dev mypy shellcheck)
 
 as_root() {
 	if ((EUID == 0)); then
