@@ -109,6 +109,11 @@ def test_what_is_temporary_is_tried_again_and_what_is_not_is_shown(clickhouse, s
         assert "gave up after" in ship(url, "--retry-for=300ms", status=1).stderr
 
 
+def test_without_a_daemon_it_asks_for_a_folder(sandbox, clickhouse):
+    result = sandbox.furrow("ship", f"--clickhouse={clickhouse.url}", status=None)
+    assert result.returncode and "name a trace's folder" in result.stderr
+
+
 def follow(sandbox, server, table, *words):
     return sandbox.spawn("furrow", "ship", f"--clickhouse={server.url}", f"--table={table}",
                          "--follow", *words, stdout=subprocess.PIPE, stderr=subprocess.PIPE)

@@ -19,11 +19,12 @@ static bool count_name(void *count, const char *name)
 
 /* It is the daemon that needs the privilege. One that this user starts has what this process has.
  */
-static bool count_events(bool syscalls, size_t *count, struct error *error)
+static bool count_events(const struct exam *exam, bool syscalls, size_t *count, struct error *error)
 {
 	struct control control = CONTROL_INIT;
 
-	if (!control_connect_chosen(&control, error))
+	/* A daemon that has not answered is not waited for again. */
+	if (!(exam->own_daemon || exam->system_daemon) || !control_connect_chosen(&control, error))
 		return kernel_check_access(error) &&
 		       kernel_list(syscalls ? KERNEL_SYSCALL : KERNEL_TRACEPOINT, count_name, count,
 				   error);
@@ -54,14 +55,14 @@ void examine_kernel(struct exam *exam)
 	size_t tracepoints = 0, syscalls = 0;
 	struct error error;
 
-	if (!count_events(false, &tracepoints, &error)) {
+	if (!count_events(exam, false, &tracepoints, &error)) {
 		exam_find(exam, CHECK, VERDICT_NOTE, "%s", error.message);
 		if (!strcmp(error.code, "permission"))
 			exam_advise(exam,
 				    "to trace the kernel, use a daemon that root has started");
 		return;
 	}
-	if (count_events(true, &syscalls, &error) && syscalls)
+	if (count_events(exam, true, &syscalls, &error) && syscalls)
 		exam_find(exam, CHECK, VERDICT_OK, "%zu tracepoints and %zu system calls",
 			  tracepoints, syscalls);
 	else

@@ -312,7 +312,9 @@ static bool find_traces(struct job *job, struct error *error)
 	call->no_sessiond = true;
 	job->reading.may_be_missing = call->values[SHIP_FOLLOW];
 	if (!reading_find(&job->reading, call, error))
-		return false;
+		return !strcmp(error->code, CONTROL_NO_DAEMON) &&
+		       fail(error, CONTROL_NO_DAEMON,
+			    "no daemon is running, so there is no session; name a trace's folder");
 	for (size_t i = 0; i < job->reading.path_count; i++)
 		if (network_is_url(job->reading.paths[i]))
 			return fail(
