@@ -2,11 +2,9 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "service/places.h"
-
-#define SPACE " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	MAX_LINE = 2 * PATH_MAX,
@@ -21,11 +19,7 @@ static struct value {
 
 static char *trim(char *text)
 {
-	size_t length = strlen(text += strspn(text, SPACE));
-
-	while (length && strchr(SPACE, text[length - 1]))
-		text[--length] = '\0';
-	return text;
+	return text_trim_end(text + strspn(text, " \t\r\n"));
 }
 
 bool config_parse_flag(const char *name, const char *value, bool *flag, struct error *error)
@@ -92,7 +86,7 @@ static bool read_lines(const struct option_row *const *tables, const char *secti
 		if (comment)
 			*comment = '\0';
 
-		char *line = trim(buffer + (strncmp(buffer, BYTE_ORDER_MARK, 3) ? 0 : 3));
+		char *line = trim(buffer + text_mark_size(buffer));
 		if (*line == '[')
 			inside = !strcasecmp(line, section);
 		else if (inside && *line && !strchr("#;", *line) &&

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "base/util.h"
 
 #define USER_VARIABLE "CLICKHOUSE_USER"
 #define PASSWORD_VARIABLE "CLICKHOUSE_PASSWORD"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	MAX_FILE_SIZE = 64 * 1024
@@ -25,11 +25,7 @@ static bool keep(char *place, const char *value, const char *source, struct erro
 
 static char *trim(char *text)
 {
-	char *end = strchr(text, '\0');
-
-	while (end > text && strchr(" \t\r", end[-1]))
-		*--end = '\0';
-	return text + strspn(text, " \t");
+	return text_trim_end(text + strspn(text, " \t"));
 }
 
 static char *unquote(char *text)
@@ -57,8 +53,7 @@ static char *place_for(struct ship_credentials *credentials, char *key)
 static bool parse(struct ship_credentials *credentials, char *text, const char *file,
 		  struct error *error)
 {
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
+	text += text_mark_size(text);
 	for (unsigned number = 1; text; number++) {
 		char *value = trim(strsep(&text, "\n"));
 

@@ -1,13 +1,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "cli/call.h"
 #include "cli/document.h"
 #include "cli/options.h"
 #include "cli/symbolize/resolver.h"
 #include "cli/terminal.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define AUTO_FCLOSE __attribute__((cleanup(close_stream)))
 
 /* Of what is held in memory whole: JSON, and any input with --json. */
@@ -155,8 +155,7 @@ static bool convert(struct call *call, struct resolver *resolver, FILE *input, c
 	const char *text = held.data;
 	if (!strncmp(text, "\177ELF", 4))
 		return fail(error, "usage", "%s is an ELF file, not a crash report", name);
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
+	text += text_mark_size(text);
 	return is_meant_as_json(text) ? update_reports(call, resolver, text, name, error)
 				      : copy_held_text(call, resolver, &held, error);
 }

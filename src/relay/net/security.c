@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/os.h"
+#include "base/text.h"
 #include "base/util.h"
 
 enum {
@@ -55,8 +56,7 @@ static bool parse_key(const char *text, struct link_security *security)
 {
 	size_t digits = 0;
 
-	if (!strncmp(text, "\xef\xbb\xbf", 3))
-		text += 3;
+	text += text_mark_size(text);
 	for (; *text; text++) {
 		if (*text == '#')
 			text += strcspn(text, "\r\n") - 1;
