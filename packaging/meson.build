@@ -1,6 +1,8 @@
 datadir = get_option('datadir')
-install_data('furrow.bash', rename: 'furrow', install_dir: datadir / 'bash-completion/completions')
-install_data('furrow.zsh', rename: '_furrow', install_dir: datadir / 'zsh/site-functions')
+if has_tools
+  install_data('furrow.bash', rename: 'furrow', install_dir: datadir / 'bash-completion/completions')
+  install_data('furrow.zsh', rename: '_furrow', install_dir: datadir / 'zsh/site-functions')
+endif
 
 cmake_values = {
   'VERSION': meson.project_version(),

@@ -1,5 +1,7 @@
 crash_helper_dir = get_option('libexecdir') / 'furrow'
 
 subdir('linux')
-subdir('helper')
+if has_tools
+  subdir('helper')
+endif
 subdir('platforms')

@@ -15,9 +15,11 @@ way_down = ('^' + programs_dir).replace('^' + ancestor / '', '')
 
 subdir('abi')
 subdir('source')
-subdir('commands')
-subdir('ctl')
-subdir('sessiond')
-subdir('relayd')
-subdir('agents')
-subdir('crash')
+if has_tools
+  subdir('commands')
+  subdir('ctl')
+  subdir('sessiond')
+  subdir('relayd')
+  subdir('agents')
+  subdir('crash')
+endif
