@@ -63,6 +63,16 @@ def test_traces_chunks_and_rings_merge_as_in_babeltrace2_ties_and_ranges_include
     assert view(sandbox, trace).stdout == whole.stdout
 
 
+def test_a_copy_adds_nothing_though_its_last_packet_takes_no_time(sandbox, trace):
+    stream = Stream(random.Random(1), 0)
+    data = stream.packets(2)
+    stream.random.randrange = lambda *_: 0
+    (make_folder(trace / "a", 1) / "stream").write_bytes(data + stream.packet(1))
+    alone = view(sandbox, trace).stdout
+    shutil.copytree(trace / "a", trace / "b")
+    assert view(sandbox, trace).stdout == alone
+
+
 def test_packets_and_events_may_be_larger_than_what_is_read_at_once(sandbox, trace):
     stream = Stream(random.Random(2), 0)
     (make_folder(trace, 1) / "stream").write_bytes(

@@ -111,6 +111,18 @@ def test_again_copied_grown_and_rotated_adds_only_what_is_new(sandbox, clickhous
     assert ship(copy) == ship(first, second, third) == (1000, 11)
 
 
+def test_an_early_copy_beside_its_original_changes_no_key(sandbox, clickhouse):
+    stream = Stream(random.Random(7), 0)
+    early, whole = (make_folder(sandbox.home / name, 7) for name in ("early", "whole"))
+    data = stream.packets(2)
+    stream.random.randrange = lambda *_: 0
+    (early / "s").write_bytes(data)
+    (whole / "s").write_bytes(data + stream.packet())
+    for folders in ([early, whole], [whole]):
+        sandbox.run(*command(clickhouse.url, "copied", *folders))
+        assert count(clickhouse, "copied") == 3 * PER_PACKET
+
+
 def test_a_damaged_trace_and_its_repair_and_its_original_add_up_to_the_original(sandbox,
                                                                                 clickhouse):
     whole, torn = sandbox.home / "whole", sandbox.home / "torn"

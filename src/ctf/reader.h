@@ -26,6 +26,8 @@ struct ctf_item {
 	const char *file; /* The stream's. */
 	int64_t time;
 	int32_t cpu; /* Negative if the trace does not say. */
+	/* The file's first packets were passed over, because an earlier file had them too. */
+	bool file_overlaps;
 	/* An event's header and body have been read. For loss, the packet's head has. */
 	struct ctf_cursor *cursor;
 	/* Of loss: how many, from `time` until when. The count is zero if it is not known. */

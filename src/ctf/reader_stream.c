@@ -84,6 +84,7 @@ static void enter_file(struct reader_stream *stream)
 
 	reader_window_open(&stream->window, reader, file);
 	stream->item.file = file->path;
+	stream->item.file_overlaps = false;
 	stream->counted = stream->damage.places = 0;
 	stream->repeats = stream->has_packet;
 	stream->next = stream->sound = 0;
@@ -181,6 +182,15 @@ static void note_losses(struct reader_stream *stream, const struct reader_packet
 		add_loss(stream, CTF_ITEM_LOST_PACKETS, packets - 1, since, packet->begin);
 }
 
+/* If it begins and ends when the last one ended, only its number can tell. */
+static bool was_given(const struct reader_stream *stream, const struct reader_packet *packet)
+{
+	const struct reader_packet *last = &stream->packet;
+
+	return packet->has_end && packet->end <= last->end && packet->sequence <= last->sequence &&
+	       (packet->begin < last->end || stream->cursor.head[TSDL_SEQUENCE_NUMBER].type);
+}
+
 static bool enter_packet(struct reader_stream *stream)
 {
 	const struct ctf_read_options *options = &stream->window.reader->options;
@@ -201,11 +211,12 @@ static bool enter_packet(struct reader_stream *stream)
 	stream->sound = packet.offset + LARGER(cursor->position / 8, 1U);
 	stream->dropped = 0;
 
-	/* Snapshots of one session begin with what the one before has already given. */
-	stream->repeats = stream->repeats && packet.begin < stream->packet.end;
-	if (stream->repeats && packet.has_end && packet.end <= stream->packet.end &&
-	    packet.sequence <= stream->packet.sequence)
+	/* A copy, or a later snapshot of a session, begins with what has been given already. */
+	if (stream->repeats && was_given(stream, &packet)) {
+		stream->item.file_overlaps = true;
 		return true;
+	}
+	stream->repeats = stream->repeats && packet.begin < stream->packet.end;
 
 	const struct tsdl_clock *clock = ctf_clock(cursor);
 

@@ -50,6 +50,11 @@ static bool enter_file(struct ship_ledger *ledger, struct ship_rows *rows,
 
 	if (!name_stream(rows, item, &stream))
 		return false;
+	/* Counting on gives the rest the keys that it would have in this file alone. */
+	if (item->file_overlaps && ledger->file && ledger->stream == stream) {
+		ledger->file = item->file;
+		return true;
+	}
 	*ledger = (struct ship_ledger){
 		.stream = stream,
 		.host = host && host->text ? hash_bytes(host->text, strlen(host->text)) : 0,
