@@ -11,17 +11,13 @@
 
 #include "base/os.h"
 #include "base/util.h"
-#include "relay/store/tree.h"
+#include "relay/store/record.h"
 
 #define ARCHIVES "archives"
 #define DAY "[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]"
 #define TIME "[0-9][0-9][0-9][0-9][0-9][0-9]"
 #define CHUNK_PATTERN DAY "T" TIME "*-" DAY "T" TIME "*-[0-9]*"
 #define SNAPSHOT_PATTERN "*-" DAY "-" TIME "-+([0-9])"
-/* As src/relay/store/record.c writes them. */
-#define RECORD_TITLE "furrow-relay session 1\n"
-#define RECORD_FOLDER "\nfolder "
-#define RECORD_ENDED "\nended 1" RECORD_FOLDER
 /* Files get their times from a clock that lags by a tick. */
 #define FILE_CLOCK_LAG_NS (50 * NS_PER_MS)
 
@@ -90,27 +86,25 @@ static int compare_texts(const void *a, const void *b)
 static bool read_record(void *context, const char *name)
 {
 	struct relay *relay = context;
-	char text[2 * TREE_FOLDER_SIZE] = "";
+	char folder[TREE_FOLDER_SIZE];
+	struct progress progress;
+	struct error cause;
+	struct stat status;
 
-	if (name[strspn(name, "0123456789abcdef")])
+	if (!record_is_key(name))
 		return true;
+	if (!record_read(relay->records, name, &progress, folder, &cause)) {
+		/* The session may be just being forgotten, or have no folder yet. */
+		relay->is_understood = fstatat(relay->records, name, &status, AT_SYMLINK_NOFOLLOW)
+					       ? errno == ENOENT
+					       : !status.st_size;
+		return relay->is_understood;
+	}
 
-	AUTO_CLOSE int fd = os_open_regular(relay->records, name, O_RDONLY);
-	const ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
-	const char *folder = strstr(text, RECORD_FOLDER);
-
-	/* The session is just being forgotten, or has no folder yet. */
-	if (!size || (size < 0 && errno == ENOENT))
-		return true;
-	if (!folder || strncmp(text, RECORD_TITLE, strlen(RECORD_TITLE)) != 0)
-		return relay->is_understood = false;
-	folder += strlen(RECORD_FOLDER);
-
-	char *copy = strndup(folder, strcspn(folder, "\n"));
-	char **kept =
-		copy ? tsearch(copy, strstr(text, RECORD_ENDED) ? &relay->ended : &relay->writing,
-			       compare_texts)
-		     : NULL;
+	char *copy = strdup(folder);
+	char **kept = copy ? tsearch(copy, progress.ended ? &relay->ended : &relay->writing,
+				     compare_texts)
+			   : NULL;
 	if (!kept || *kept != copy)
 		free(copy);
 	return relay->is_understood = kept;

@@ -15,5 +15,5 @@ ship_sources = files(
   'follow.c',
 )
 
-ship = static_library('ship', ship_sources,
+ship = static_library('ship', ship_sources, relay_record_sources,
   link_with: analysis, dependencies: [jansson, libcurl, dependency('threads')], kwargs: internal)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <openssl/sha.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,15 +18,6 @@
 enum {
 	HEAD_ROOM = 128
 };
-
-void record_key(const struct session_identity *identity, char key[RECORD_KEY_SIZE])
-{
-	unsigned char hash[SHA256_DIGEST_LENGTH];
-
-	SHA256(identity->secret, sizeof(identity->secret), hash);
-	for (size_t i = 0; i < sizeof(hash); i++)
-		snprintf(key + 2 * i, 3, "%02x", hash[i]);
-}
 
 bool record_is_key(const char *name)
 {

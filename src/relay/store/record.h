@@ -3,7 +3,6 @@
 
 #include <stdint.h>
 
-#include "relay/identity.h"
 #include "relay/store/tree.h"
 
 enum {
@@ -16,8 +15,6 @@ struct progress {
 	bool ended;
 };
 
-/* A hash, so that who reads the output cannot pose as the sender. */
-void record_key(const struct session_identity *identity, char key[RECORD_KEY_SIZE]);
 bool record_is_key(const char *name);
 
 /* The code is "version" if a later relay wrote it, and "damaged" if it makes no sense. */

@@ -1,6 +1,7 @@
 #include "relay/store/store.h"
 
 #include <fcntl.h>
+#include <openssl/sha.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -288,6 +289,16 @@ static struct known_session *claim(struct store *store, const struct session_ide
 	return known ? known : admit(store, identity, key, error);
 }
 
+/* A hash, so that who reads the output cannot pose as the sender. */
+static void make_key(const struct session_identity *identity, char key[RECORD_KEY_SIZE])
+{
+	unsigned char hash[SHA256_DIGEST_LENGTH];
+
+	SHA256(identity->secret, sizeof(identity->secret), hash);
+	for (size_t i = 0; i < sizeof(hash); i++)
+		snprintf(key + 2 * i, 3, "%02x", hash[i]);
+}
+
 struct stored_session *store_join(struct store *store, const struct session_identity *identity,
 				  uint64_t oldest, void (*evict)(void *context), void *context,
 				  uint64_t *position, struct error *error)
@@ -304,7 +315,7 @@ struct stored_session *store_join(struct store *store, const struct session_iden
 	session->options = &store->options;
 	session->output = store->output;
 	session->state = store->state;
-	record_key(identity, session->key);
+	make_key(identity, session->key);
 
 	pthread_mutex_lock(&store->lock);
 	struct known_session *known = claim(store, identity, session->key, oldest, error);
