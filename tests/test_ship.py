@@ -2,57 +2,19 @@
 
 import base64
 import json
-import ssl
 import subprocess
-import threading
-import urllib.request
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import suppress
 
 import pytest
 
 from support import read_trace, wait_until
 from support.certificates import Authority
+from support.gateway import gateway
 from support.handmade import write_trace
 from support.processes import PATIENCE
 from support.relay import start_streaming
 
 PASSWORD = "corr3ct h=rse"
-
-
-@contextmanager
-def gateway(server, refuse, authority=None):
-    """Gives a URL. `refuse(headers)` gives a status and a text, or None to ask the server."""
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            try:
-                status, text = refuse(self.headers) or (
-                    200, direct.open(server.url + self.path, body, PATIENCE).read())
-            except urllib.error.HTTPError as error:
-                status, text = error.code, error.read()
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(text)))
-            self.end_headers()
-            self.wfile.write(text)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        if authority:
-            authority.issue("server", "IP:127.0.0.1")
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(authority.folder / "server.pem",
-                                    authority.folder / "server.key")
-            listener.socket = context.wrap_socket(listener.socket, server_side=True)
-        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"{'https' if authority else 'http'}://127.0.0.1:{listener.server_port}"
-        finally:
-            listener.shutdown()
 
 
 @pytest.fixture
@@ -71,14 +33,15 @@ def test_https_is_verified_and_a_password_is_sent_but_never_shown(sandbox, click
     authority = Authority(sandbox.home / "authority")
     trust = f"--ca-file={authority.folder}/authority.pem"
 
-    def refuse(headers):
-        given = base64.b64decode(headers.get("Authorization", "").removeprefix("Basic "))
+    def check(request):
+        given = base64.b64decode(request.headers.get("Authorization", "").removeprefix("Basic "))
         if given != f"loader:{PASSWORD}".encode():
             return 401, b"Code: 193. Wrong password: " + given
+        return request.forward()
 
     (sandbox.home / "login").write_bytes(
         f"\ufeffUser = loader\r\n\r\npassword=\"{PASSWORD}\"\r\n".encode())
-    with gateway(clickhouse, refuse, authority) as url:
+    with gateway(clickhouse, check, authority) as url:
         assert "cannot trust the certificate" in ship(url, status=1).stderr
         wrong = ship(url, trust, env={"CLICKHOUSE_PASSWORD": "mistyped"}, status=1).stderr
         assert "Wrong password" in wrong and "mistyped" not in wrong
@@ -93,7 +56,8 @@ def test_https_is_verified_and_a_password_is_sent_but_never_shown(sandbox, click
 
 def test_what_is_temporary_is_tried_again_and_what_is_not_is_shown(clickhouse, ship):
     troubles = [(503, b"starting"), (500, b"Code: 252. Too many parts")]
-    with gateway(clickhouse, lambda _: troubles and troubles.pop()) as url:
+    with gateway(clickhouse, lambda request: troubles and troubles.pop()
+                 or request.forward()) as url:
         document = json.loads(ship(url, "--table=retried.events", "--json").stdout)
     assert "Too many parts; trying again" in document["warnings"][0] and not troubles
     assert document["results"] == [

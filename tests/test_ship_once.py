@@ -1,15 +1,11 @@
 """`furrow ship` delivers each event once, whatever happens to the trace, itself or the servers."""
 
-import http.client
 import random
 import shutil
-import socket
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
 
+from support.gateway import gateway
 from support.made_streams import PAGE, Stream, make_folder
 from support.processes import PATIENCE, wait_until
 
@@ -38,48 +34,6 @@ def make_trace(folder, seed, streams=4, packets=5):
         stream = Stream(random.Random(seed), instance)
         (folder / f"s{instance}").write_bytes(stream.packets(packets))
     return streams * packets * PER_PACKET
-
-
-@contextmanager
-def proxy(server, meddle):
-    """Gives a URL. `meddle(kind, forward)` gets each request; None for a reply hangs up."""
-    target = urlsplit(server.url)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-
-            def forward(cut=None, wait=True):
-                link = http.client.HTTPConnection(target.hostname, target.port, timeout=PATIENCE)
-                try:
-                    link.request("POST", self.path, body[:cut], {"Content-Length": len(body)})
-                    if cut is not None:
-                        link.sock.shutdown(socket.SHUT_WR)
-                    reply = link.getresponse() if wait else None
-                    return reply and (reply.status, reply.read())
-                except (OSError, http.client.HTTPException):
-                    return None
-                finally:
-                    link.close()
-
-            kind = ("upload" if "RowBinary" in self.path else
-                    "commit" if "query_id=" in self.path else "other")
-            if reply := meddle(kind, forward):
-                with suppress(OSError):
-                    self.send_response(reply[0])
-                    self.send_header("Content-Length", str(len(reply[1])))
-                    self.end_headers()
-                    self.wfile.write(reply[1])
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{listener.server_port}"
-        finally:
-            listener.shutdown()
 
 
 def test_again_copied_grown_and_rotated_adds_only_what_is_new(sandbox, clickhouse):
@@ -146,7 +100,8 @@ def test_thousands_of_small_streams_share_a_few_inserts(sandbox, clickhouse):
     folder, kinds = make_folder(sandbox.home / "t", 3), []
     for instance in range(4200):
         (folder / f"s{instance}").write_bytes(Stream(random.Random(3), instance).packet(2))
-    with proxy(clickhouse, lambda kind, forward: kinds.append(kind) or forward()) as url:
+    with gateway(clickhouse, lambda request: kinds.append(request.kind)
+                 or request.forward()) as url:
         for _ in range(2):
             sandbox.run(*command(url, "small", folder))
             assert kinds.count("upload") == 2
@@ -157,12 +112,12 @@ def test_cut_uploads_and_lost_replies_neither_double_nor_drop(sandbox, clickhous
     total = make_trace(sandbox.home / "t", 4)
     faults = [("upload", {"cut": 100_001}), ("upload", {"cut": 0}), ("commit", {"wait": False})]
 
-    def meddle(kind, forward):
-        if faults and faults[0][0] == kind:
-            return forward(**faults.pop(0)[1])
-        return forward()
+    def meddle(request):
+        if faults and faults[0][0] == request.kind:
+            return request.forward(**faults.pop(0)[1])
+        return request.forward()
 
-    with proxy(clickhouse, meddle) as url:
+    with gateway(clickhouse, meddle) as url:
         sandbox.run(*command(url, "cut", sandbox.home / "t"))
     assert not faults
     assert count(clickhouse, "cut") == total
@@ -173,15 +128,15 @@ def test_an_insert_of_a_killed_shipper_may_come_late(sandbox, clickhouse):
     held, replies = threading.Event(), []
     released = threading.Event()
 
-    def meddle(kind, forward):
-        if kind != "commit":
-            return forward()
+    def meddle(request):
+        if request.kind != "commit":
+            return request.forward()
         held.set()
         released.wait(PATIENCE)
-        replies.append(forward())
+        replies.append(request.forward())
         return None
 
-    with proxy(clickhouse, meddle) as url:
+    with gateway(clickhouse, meddle) as url:
         victim = sandbox.spawn(*command(url, "late", sandbox.home / "t"))
         assert held.wait(PATIENCE)
         victim.kill()
@@ -196,12 +151,12 @@ def test_shippers_that_insert_at_the_same_moment_take_turns(sandbox, clickhouse)
     total = make_trace(sandbox.home / "t", 6, packets=50)
     line, tickets = threading.Barrier(3), [1, 2, 3]
 
-    def meddle(kind, forward):
-        if kind == "commit" and tickets and tickets.pop():
+    def meddle(request):
+        if request.kind == "commit" and tickets and tickets.pop():
             line.wait(PATIENCE)
-        return forward()
+        return request.forward()
 
-    with proxy(clickhouse, meddle) as url:
+    with gateway(clickhouse, meddle) as url:
         shippers = [sandbox.spawn(*command(url, "race", sandbox.home / "t")) for _ in range(3)]
         assert [shipper.wait(PATIENCE) for shipper in shippers] == [0, 0, 0]
     assert count(clickhouse, "race") == total
@@ -223,16 +178,16 @@ def test_a_cluster_ends_exact_though_its_servers_are_killed(sandbox, clickhouse_
         total += make_trace(folder, seed, streams=16, packets=20)
         killed = threading.Event()
 
-        def meddle(kind, forward):
-            if kind == "commit" and not killed.is_set():
-                forward(wait=False)
+        def meddle(request):
+            if request.kind == "commit" and not killed.is_set():
+                request.forward(wait=False)
                 killed.wait(dice.uniform(0.01, 0.05))
                 victim.kill()
                 killed.set()
                 return None
-            return forward()
+            return request.forward()
 
-        with proxy(first, meddle) as url:
+        with gateway(first, meddle) as url:
             shipper = sandbox.spawn(*command(url, "c", "--cluster=fleet", folder),
                                     stderr=subprocess.PIPE)
             assert killed.wait(PATIENCE)
