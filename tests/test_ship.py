@@ -73,6 +73,22 @@ def test_what_is_temporary_is_tried_again_and_what_is_not_is_shown(clickhouse, s
         assert "gave up after" in ship(url, "--retry-for=300ms", status=1).stderr
 
 
+def test_tables_that_exist_need_no_right_to_create_and_a_missing_one_comes_back(clickhouse, ship):
+    def restrict(request):
+        if request.body.startswith(b"CREATE") and b"TEMPORARY" not in request.body:
+            return 500, b"Code: 497. Not enough privileges"
+        return request.forward()
+
+    ship(clickhouse.url, "--table=granted.events")
+    clickhouse.query("TRUNCATE TABLE granted.events")
+    with gateway(clickhouse, restrict) as url:
+        ship(url, "--table=granted.events")
+    assert count(clickhouse, "granted.events") == 10
+    clickhouse.query("DROP TABLE granted.events_crashes")
+    ship(clickhouse.url, "--table=granted.events")
+    assert count(clickhouse, "granted.events_crashes") == 0
+
+
 def test_without_a_daemon_it_asks_for_a_folder(sandbox, clickhouse):
     result = sandbox.furrow("ship", f"--clickhouse={clickhouse.url}", status=None)
     assert result.returncode and "name a trace's folder" in result.stderr

@@ -4,6 +4,7 @@
 
 /* An alias takes no room, and comes into being with its table. */
 #define VERSION_COLUMN "furrow_schema"
+#define CRASH_SUFFIX "_crashes"
 
 struct column {
 	const char *name, *type;
@@ -112,7 +113,7 @@ static void create_crash_view(const struct ship_schema *schema, struct buffer *s
 	};
 
 	buffer_printf(sql, "CREATE VIEW IF NOT EXISTS ");
-	put_name(schema, "_crashes", sql);
+	put_name(schema, CRASH_SUFFIX, sql);
 	buffer_printf(sql, " AS SELECT host, session, time_ns, cpu, pid, tid, procname");
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
 		buffer_printf(sql, ", `%s.value`[indexOf(`%s.name`, '%s')] AS %s", fields[i].group,
@@ -156,6 +157,18 @@ static void put_table_list(const struct ship_schema *schema, struct buffer *sql)
 		buffer_printf(sql, "%s", i ? ", " : "");
 		put_quoted(sql, '\'', schema->table, suffix_of(i));
 	}
+}
+
+void ship_schema_is_whole(const struct ship_schema *schema, struct buffer *sql)
+{
+	buffer_printf(sql, "SELECT count() = %u FROM system.tables WHERE database = ",
+		      count_tables(schema) + 1);
+	ship_schema_literal(schema->database, sql);
+	buffer_printf(sql, " AND name IN (");
+	put_table_list(schema, sql);
+	buffer_printf(sql, ", ");
+	put_quoted(sql, '\'', schema->table, CRASH_SUFFIX);
+	buffer_printf(sql, ") FORMAT TabSeparated");
 }
 
 /* Lines of a table's number from 1, then `what` from a table of the database `system`. */

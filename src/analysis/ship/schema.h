@@ -58,3 +58,6 @@ static inline int64_t ship_schema_partition(int64_t time)
 {
 	return time / (int64_t)(86400 * NS_PER_S);
 }
+
+/* A query whose answer is 1 if the tables and the view all exist, and otherwise 0. */
+void ship_schema_is_whole(const struct ship_schema *schema, struct buffer *sql);

@@ -56,12 +56,18 @@ static bool create_tables(struct ship_client *client, const struct ship_schema *
 			  struct error *error)
 {
 	AUTO_BUFFER struct buffer sql = { 0 }, reply = { 0 };
+	uint64_t is_whole = 0;
 
 	ship_schema_describe(schema, &sql);
 	if (!insist(client, &sql, &reply, error) ||
 	    !ship_schema_check(schema, reply.data ?: "", error))
 		return false;
-	for (unsigned i = 0; i < SHIP_SCHEMA_STATEMENTS; i++)
+	/* Even IF NOT EXISTS needs the right to create, which a loader need not have. */
+	ship_schema_is_whole(schema, &sql);
+	if (!insist(client, &sql, &reply, error) ||
+	    !ship_batch_numbers(&reply, &is_whole, 1, error))
+		return false;
+	for (unsigned i = 0; !is_whole && i < SHIP_SCHEMA_STATEMENTS; i++)
 		if (ship_schema_create(schema, i, &sql) && !insist(client, &sql, NULL, error))
 			return false;
 	return true;
