@@ -76,6 +76,15 @@ def resolve(install):
     return run
 
 
+@pytest.fixture
+def unshare():
+    """The program, and its arguments for a new PID namespace."""
+    command = [shutil.which("unshare"), "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if not command[0] or subprocess.run([*command, "true"], capture_output=True).returncode:
+        pytest.skip("needs a PID namespace")
+    return command[0], " ".join(command[1:-1])
+
+
 @pytest.mark.parametrize("step, signal", [
     ("segv", SIGSEGV), ("bus", SIGBUS), ("ill", SIGILL), ("fpe", SIGFPE), ("abrt", SIGABRT),
     ("trap", SIGTRAP), ("sys", SIGSYS), ("null_call", SIGSEGV)])
@@ -268,3 +277,13 @@ def test_the_core_dump_shows_the_original_fault(crash, tmp_path):
     status = core.index(b"\1\0\0\0CORE\0") + 12
     pc, = struct.unpack_from("Q", core, status + 112 + 16 * 8)
     assert f"#0 {pc:#018x} segv+" in result.stderr
+
+
+def test_the_first_process_of_a_container_ends_as_it_would_have(crash, program, unshare):
+    tool, options = unshare
+    for steps, status, reported in [("trap", 128 + SIGTRAP, "SIGTRAP"),
+                                    ("sys", 128 + SIGSYS, "SIGSYS"), ("abrt", -SIGSEGV, "SIGABRT"),
+                                    ("raise_segv fpe", -SIGFPE, "SIGFPE")]:
+        result = crash(f"{options} --mount-proc {program} install {steps}", tool)
+        assert result.returncode == status, result.stderr
+        assert re.findall(r"\(pid 1, .* crashed: (\w+)", result.stderr) == [reported]

@@ -38,11 +38,20 @@ static pthread_rwlock_t install_lock = PTHREAD_RWLOCK_INITIALIZER;
 static siginfo_t reported;
 static uintptr_t reported_frame;
 
+/* The first process of a PID namespace, as in a container, dies of no signal that is sent to it. */
+static bool is_init(void)
+{
+	return raw_pid() == 1;
+}
+
 /* The signal arrives when the handler returns, so a core dump has the fault's own registers. */
 static void die(const siginfo_t *info, ucontext_t *context)
 {
 	const int signal = info->si_signo;
 
+	/* Unlike a fault, these do not come again by themselves. */
+	if (is_init() && info->si_code > 0 && (signal == SIGTRAP || signal == SIGSYS))
+		syscall(SYS_exit_group, 128 + signal);
 	crash_turn_let_lapse();
 	sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	raw_take_signal(signal, 0);
@@ -79,6 +88,20 @@ static bool is_abort(const siginfo_t *info)
 	return info->si_signo == SIGABRT && info->si_code == SI_TKILL && info->si_pid == raw_pid();
 }
 
+/* When its signal has not ended the process, abort() faults on purpose. */
+static bool is_end_of_abort(const siginfo_t *info)
+{
+	return is_init() && info->si_code > 0 && is_abort(&reported) &&
+	       crash_turn_state() == CRASH_TURN_LAPSING;
+}
+
+static bool is_ignored(const struct crash_earlier *earlier, const siginfo_t *info)
+{
+	const sighandler_t handler = earlier->action.sa_handler;
+
+	return info->si_code <= 0 && (handler == SIG_IGN || (handler == SIG_DFL && is_init()));
+}
+
 /* False if the other threads' signals have shown meanwhile that the earlier handler goes first. */
 static bool wait_for_turn(const struct crash_earlier *unasked, const siginfo_t *info,
 			  const ucontext_t *context)
@@ -95,11 +118,15 @@ static bool wait_for_turn(const struct crash_earlier *unasked, const siginfo_t *
 
 static void handle(struct crash_earlier *earlier, siginfo_t *info, ucontext_t *context)
 {
-	const bool ignored = earlier->action.sa_handler == SIG_IGN && info->si_code <= 0;
+	const bool ignored = is_ignored(earlier, info);
 
 	if (crash_turn_state() == CRASH_TURN_REPORTING) {
 		if (info->si_code > 0)
 			crash_report_skip_step();
+		return;
+	}
+	if (is_end_of_abort(info)) {
+		die(info, context);
 		return;
 	}
 	if (is_after_report(__builtin_frame_address(0))) {
