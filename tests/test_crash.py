@@ -287,3 +287,11 @@ def test_the_first_process_of_a_container_ends_as_it_would_have(crash, program, 
         result = crash(f"{options} --mount-proc {program} install {steps}", tool)
         assert result.returncode == status, result.stderr
         assert re.findall(r"\(pid 1, .* crashed: (\w+)", result.stderr) == [reported]
+
+
+def test_the_proc_of_another_namespace_is_not_believed(crash, resolve, program, unshare):
+    tool, options = unshare
+    result = crash(f"{options} {program} install segv", tool)
+    cause, result.stderr = result.stderr.split("\n", 1)
+    assert "/proc is not mounted for this PID namespace" in cause
+    check(resolve(result, "failed"))

@@ -93,6 +93,15 @@ static void find_name(struct crash_program *program)
 		snprintf(program->name, sizeof(program->name), "the program");
 }
 
+/* In that of another PID namespace, the program's id is some other process's. */
+static bool is_own_proc(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
 bool crash_program_open(struct crash_program *program, pid_t pid, uint64_t request_address,
 			struct error *error)
 {
@@ -100,6 +109,8 @@ bool crash_program_open(struct crash_program *program, pid_t pid, uint64_t reque
 
 	program->pid = pid;
 	program->request_address = request_address;
+	if (!is_own_proc())
+		return fail(error, "system", "/proc is not mounted for this PID namespace");
 	if (!find_request(program))
 		return fail_errno(error, "cannot read the memory of process %d", pid);
 	if (request->magic != CRASH_REQUEST_MAGIC || request->pid != pid ||
