@@ -260,3 +260,18 @@ def test_a_folder_that_cannot_be_written_is_named(crash, tmp_path):
     text = crash("segv")
     assert places(text)[:3] == SEGV
     assert re.search(rf"^No JSON report: .*{tmp_path}/new.*: Not a directory$", text, re.MULTILINE)
+
+
+def test_a_huge_name_is_cut_and_keeps_its_place(crash, make, tmp_path):
+    # Each parameter is a pair of the one before, so the whole name would take terabytes.
+    doubling = "_Z4deep1A1PIS_S_E" + "".join(f"S0_IS{n}_S{n}_E" for n in
+                                             "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    source = tmp_path / "faults_named.c"
+    source.write_text(f"""#include <furrow/crash.h>
+        int deep(int *) __asm__("{doubling}"), wide(void) __asm__("_Z4wide{"4Item" * 400}");
+        __attribute__((noipa)) int deep(int *nowhere) {{ return *nowhere; }}
+        __attribute__((noipa)) int wide(void) {{ return deep(0) + 1; }}
+        int main(void) {{ furrow_crash_install(0); return wide() + 1; }}""")
+    deep, wide, _ = places(crash(program=make(source)))
+    assert re.fullmatch(r"deep\(A, P<A, A>, .{2000,}\.\.\.", deep.function) and deep.line == 3
+    assert re.fullmatch(r"wide\(Item, .{2000,}\.\.\.", wide.function) and wide.line == 4

@@ -2,6 +2,7 @@
 
 /* Kept free for "...", a newline and the NUL. */
 #define RESERVE 5
+#define MAX_FUNCTION 2048
 
 static const char hex_digits[] = "0123456789abcdef";
 
@@ -147,6 +148,20 @@ void crash_format_thread(struct crash_text *text, uint64_t thread, const char *n
 	crash_text_end_line(text);
 }
 
+/* The name of a template's instance can fill any line, and would leave no room for its place. */
+static void add_function(struct crash_text *text, const char *name)
+{
+	struct crash_text part;
+
+	if (text->clipped || text->size - text->length <= MAX_FUNCTION) {
+		crash_text_escaped(text, name);
+		return;
+	}
+	part = crash_text_start(text->data + text->length, MAX_FUNCTION);
+	crash_text_escaped(&part, name);
+	text->length += part.length;
+}
+
 void crash_format_frame(struct crash_text *text, const struct crash_frame_line *frame)
 {
 	crash_text_add(text, "  #");
@@ -154,7 +169,7 @@ void crash_format_frame(struct crash_text *text, const struct crash_frame_line *
 	crash_text_add(text, " ");
 	crash_text_hex(text, frame->address, 16);
 	crash_text_add(text, " ");
-	crash_text_escaped(text, known(frame->function) ? frame->function : "??");
+	add_function(text, known(frame->function) ? frame->function : "??");
 	if (frame->inlined) {
 		crash_text_add(text, " (inlined)");
 	} else if (known(frame->function)) {

@@ -1,9 +1,15 @@
 /* Function names from symbol tables. */
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <string.h>
 
 #include "base/util.h"
 #include "symbols/module.h"
+
+enum {
+	MAX_MANGLED = 4096, /* Its nesting takes up stack. */
+	MAX_DEMANGLED = 16384,
+};
 
 struct row {
 	struct symbols_range range;
@@ -13,10 +19,45 @@ struct row {
 	bool local;
 };
 
+/* A mangled name refers back to its own parts, so a short one can stand for gigabytes. */
+struct demangling {
+	jmp_buf full;
+	size_t length;
+	char text[MAX_DEMANGLED + sizeof("...")];
+};
+
+static void add_piece(const char *piece, size_t length, void *data)
+{
+	struct demangling *name = data;
+	const size_t kept = SMALLER(length, MAX_DEMANGLED - name->length);
+
+	memcpy(name->text + name->length, piece, kept);
+	name->length += kept;
+	stpcpy(name->text + name->length, kept < length ? "..." : "");
+	if (kept < length)
+		longjmp(name->full, 1);
+}
+
+static bool demangle(struct demangling *result, const char *name, int options,
+		     __typeof__(rust_demangle_callback) *language)
+{
+	result->length = 0;
+	if (setjmp(result->full))
+		return true;
+	return language(name, options, add_piece, result) && result->length;
+}
+
 const char *symbols_demangle(struct symbols *symbols, const char *name)
 {
-	return symbols_keep(symbols, cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI))
-		       ?: name;
+	const int options = DMGL_PARAMS | DMGL_ANSI;
+	struct demangling result;
+
+	/* Rust's older names are valid in C++ too. Unaided, libiberty refuses over 1 KiB of C++. */
+	if (!demangle(&result, name, options, rust_demangle_callback) &&
+	    !(strlen(name) <= MAX_MANGLED &&
+	      demangle(&result, name, options | DMGL_NO_RECURSE_LIMIT, cplus_demangle_v3_callback)))
+		return name;
+	return symbols_keep(symbols, strdup(result.text)) ?: name;
 }
 
 /* Of several names for one address, the one that a programmer would have called comes first. */
