@@ -77,12 +77,6 @@ bool unwind_context(struct symbols_process *process, const mcontext_t *context, 
 	return refuse(error);
 }
 
-bool unwind_thread(struct symbols_process *process, pid_t tid, size_t limit,
-		   struct unwind_stack *stack, struct error *error)
-{
-	return refuse(error);
-}
-
 void unwind_stack_free(struct unwind_stack *stack)
 {
 }

@@ -1,18 +1,11 @@
 #include "symbols/unwind.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/wait.h>
 
-#include "base/os.h"
 #include "base/util.h"
 #include "symbols/cfi.h"
 
 #define WORD sizeof(uintptr_t)
-#define STOP_TIME (200 * NS_PER_MS)
-#define STOP_TIME_IF_RUNNABLE (2 * NS_PER_S)
 
 enum {
 	PLAN_BITS = 8,
@@ -160,62 +153,6 @@ bool unwind_context(struct symbols_process *process, const mcontext_t *context, 
 		memcpy(&registers.values[i],
 		       (const char *)context + machine->words[i].in_context * WORD, WORD);
 	return walk_from(process, &registers, limit, stack, error);
-}
-
-static bool is_runnable(pid_t tid)
-{
-	char path[32], text[1024];
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", tid);
-
-	const char *end = os_read_text(path, text, sizeof(text)) ? strrchr(text, ')') : NULL;
-	return end && (!strncmp(end, ") R", 3) || !strncmp(end, ") t", 3));
-}
-
-/* A thread in an uninterruptible sleep may never stop. One that waits for a processor will. */
-static bool wait_for_stop(pid_t tid, int *status, struct error *error)
-{
-	const uint64_t start = os_monotonic_ns();
-
-	for (unsigned pause = 20;; pause = SMALLER(2 * pause, 2000)) {
-		const pid_t stopped = waitpid(tid, status, __WALL | WNOHANG);
-		const uint64_t waited = os_monotonic_ns() - start;
-
-		if (stopped < 0)
-			return fail_errno(error, "cannot wait for thread %d", tid);
-		if (stopped)
-			return WIFSTOPPED(*status) ||
-			       fail(error, "system", "thread %d has ended", tid);
-		if (waited > STOP_TIME_IF_RUNNABLE || (waited > STOP_TIME && !is_runnable(tid)))
-			return fail(error, "timeout", "thread %d does not stop", tid);
-		usleep(pause);
-	}
-}
-
-bool unwind_thread(struct symbols_process *process, pid_t tid, size_t limit,
-		   struct unwind_stack *stack, struct error *error)
-{
-	struct cfi_registers registers = { 0 };
-	uintptr_t words[64] = { 0 };
-	int status;
-
-	*stack = (struct unwind_stack){ 0 };
-	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL))
-		return fail_errno(error, "cannot attach to thread %d", tid);
-	if (!wait_for_stop(tid, &status, error))
-		return false;
-
-	bool done = !ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRSTATUS,
-			    &(struct iovec){ words, sizeof(words) }) ||
-		    fail_errno(error, "cannot read the registers of thread %d", tid);
-	for (unsigned i = 0; i < machine->count; i++)
-		registers.values[i] = words[machine->words[i].in_status];
-	done = done && walk_from(process, &registers, limit, stack, error);
-
-	/* If it stopped for a signal of its own, it must still get that. */
-	const uintptr_t pending = status >> 16 ? 0 : (uintptr_t)WSTOPSIG(status);
-	ptrace(PTRACE_DETACH, tid, NULL, (void *)pending);
-	return done;
 }
 
 void unwind_stack_free(struct unwind_stack *stack)

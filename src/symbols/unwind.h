@@ -29,8 +29,4 @@ struct unwind_stack {
 bool unwind_context(struct symbols_process *process, const mcontext_t *context, size_t limit,
 		    struct unwind_stack *stack, struct error *error);
 
-/* Attaches to the thread, stops it, walks and lets it go. Fails if it sleeps on for 200 ms. */
-bool unwind_thread(struct symbols_process *process, pid_t tid, size_t limit,
-		   struct unwind_stack *stack, struct error *error);
-
 void unwind_stack_free(struct unwind_stack *stack);
