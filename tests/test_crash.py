@@ -295,3 +295,14 @@ def test_the_proc_of_another_namespace_is_not_believed(crash, resolve, program, 
     cause, result.stderr = result.stderr.split("\n", 1)
     assert "/proc is not mounted for this PID namespace" in cause
     check(resolve(result, "failed"))
+
+
+def test_a_jvm_still_writes_its_own_report(crash, install, tmp_path):
+    if not shutil.which("javac"):
+        pytest.skip("needs a JDK")
+    result = crash(f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC {PROGRAMS / 'crash_java.java'}",
+                   shutil.which("java"), LD_PRELOAD=install.lib / "libfurrow-crash.so")
+    assert result.returncode == -SIGABRT and result.stdout.startswith("survived\n")
+    assert list(tmp_path.glob("hs_err_pid*.log"))
+    assert re.findall(r"crashed: (\w+)", result.stderr) == ["SIGABRT"]
+    assert re.search(r"__restore_rt.*\n.* (Unsafe_Put\w+\+|in \S+/libjvm.so)", result.stderr)

@@ -6,6 +6,7 @@
 
 #include "crash/linux/addresses.h"
 #include "crash/linux/earlier.h"
+#include "crash/linux/module.h"
 #include "crash/linux/raw.h"
 #include "crash/linux/report.h"
 #include "crash/linux/settings.h"
@@ -188,6 +189,16 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	enter(&called, signal, info, context);
 }
 
+/*
+ * A JVM passes its own crashes to a handler that it finds in place, and then writes no hs_err file.
+ * Left alone it writes that and aborts, and the report of the abort has the fault's frames.
+ */
+static bool is_left_to_jvm(const struct layer *layer, int signal)
+{
+	return layer == &preloaded && signal != SIGABRT &&
+	       (crash_module_is_loaded("libjli.") || crash_module_is_loaded("libjvm."));
+}
+
 static bool install_layer(struct layer *layer)
 {
 	struct sigaction ours = { .sa_sigaction =
@@ -201,7 +212,8 @@ static bool install_layer(struct layer *layer)
 
 		if (sigaction(signals[i], NULL, &old))
 			return false;
-		if (old.sa_sigaction == on_signal_preloaded || old.sa_sigaction == on_signal)
+		if (old.sa_sigaction == on_signal_preloaded || old.sa_sigaction == on_signal ||
+		    is_left_to_jvm(layer, signals[i]))
 			continue;
 		crash_earlier_set(&layer->earlier[signals[i]], &old);
 		if (sigaction(signals[i], &ours, NULL))

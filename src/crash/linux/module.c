@@ -42,6 +42,17 @@ bool crash_module_find(uintptr_t address, struct dl_phdr_info *module)
 	return dl_iterate_phdr(visit, &(struct search){ address, module });
 }
 
+static int has_name(struct dl_phdr_info *module, size_t size, void *start)
+{
+	(void)size;
+	return !strncmp(basename(module->dlpi_name), start, strlen(start));
+}
+
+bool crash_module_is_loaded(const char *start_of_name)
+{
+	return dl_iterate_phdr(has_name, (void *)start_of_name);
+}
+
 static bool is_elf(const ElfW(Ehdr) * header)
 {
 	return header && !madvise((void *)header, 1, MADV_NORMAL) &&

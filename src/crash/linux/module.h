@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Not for signal handlers. */
+/* These two are not for signal handlers. */
+bool crash_module_is_loaded(const char *start_of_name);
 bool crash_module_find(uintptr_t address, struct dl_phdr_info *module);
 
 /* Takes no lock and no descriptor, and so may fault if another thread unloads a library. */
