@@ -111,6 +111,7 @@ static bool wait_for_turn(const struct crash_earlier *unasked, const siginfo_t *
 		crash_report_join(info, context);
 		raw_take_signal(0, POLL_MS);
 	}
+	crash_report_leave(context);
 	if (!unasked || !crash_earlier_goes_first(unasked, info, context))
 		return true;
 	crash_turn_release();

@@ -46,6 +46,18 @@ void crash_report_join(const siginfo_t *info, const ucontext_t *context)
 	}
 }
 
+void crash_report_leave(const ucontext_t *context)
+{
+	for (int i = 0; i < CRASH_OTHERS; i++) {
+		struct crash_fault *place = &request.others[i];
+
+		if (__atomic_load_n(&place->context, __ATOMIC_RELAXED) == (uintptr_t)context) {
+			place->tid = 0;
+			__atomic_store_n(&place->context, 0, __ATOMIC_RELEASE);
+		}
+	}
+}
+
 static void look_back(void)
 {
 	request.recent = crash_tracing_look_back();
@@ -151,7 +163,9 @@ void crash_report(const siginfo_t *info, const ucontext_t *context)
 	const struct crash_settings *settings = crash_settings();
 	struct crash_text text = crash_text_start(cause, sizeof(cause));
 
-	memset(&request, 0, sizeof(request));
+	/* Not all of the request: other threads may be joining it just now. */
+	memset(&request.reply, 0, sizeof(request.reply));
+	request.recent = 0;
 	request.magic = CRASH_REQUEST_MAGIC;
 	request.version = CRASH_REQUEST_VERSION;
 	request.size = sizeof(request);
