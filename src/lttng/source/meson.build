@@ -9,13 +9,16 @@ endforeach
 install_data('gen_tp.py', rename: 'lttng-gen-tp', install_dir: lttng_dir / 'bin',
   install_mode: 'rwxr-xr-x')
 
+lttng_versions = meson.current_source_dir() / 'libfurrow-lttng.map'
+
 # Callers keep pointers into it after their last provider has gone, so it never unloads.
 both_libraries('furrow-lttng', 'gate.c', 'linker.c', 'messages.c',
   include_directories: [includes, include_directories('../include')],
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_lto=false'],
   link_with: libfurrow,
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_args: ['-Wl,--version-script=' + lttng_versions, '-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_depends: lttng_versions,
   install_rpath: '$ORIGIN',
   version: '1.0.0',
   install: true)
