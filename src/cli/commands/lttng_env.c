@@ -11,7 +11,7 @@
 
 static const struct variable {
 	const char *name;
-	const char *folders[2];
+	const char *folders[2]; /* In LTTng's tree, and furrow's own. */
 } variables[] = {
 	{ "PATH", { LTTNG_DIR "/bin" } },
 	{ "LD_LIBRARY_PATH", { LTTNG_DIR "/lib", LIBDIR } },
@@ -50,14 +50,15 @@ static bool locate(const char *configured, char path[PATH_MAX], struct error *er
 }
 
 /* Our folders, and then what else the variable holds. */
-static bool extend(const struct variable *variable, json_t *values, struct error *error)
+static bool extend(const struct variable *variable, size_t most, json_t *values,
+		   struct error *error)
 {
 	char folders[COUNT_OF(variable->folders)][PATH_MAX];
 	AUTO_BUFFER struct buffer value = { 0 };
 	const char *rest = getenv(variable->name);
 	size_t count = 0;
 
-	for (; count < COUNT_OF(folders) && variable->folders[count]; count++) {
+	for (; count < most && variable->folders[count]; count++) {
 		if (!locate(variable->folders[count], folders[count], error))
 			return false;
 		buffer_printf(&value, "%s%s", count ? ":" : "", folders[count]);
@@ -80,15 +81,18 @@ static bool extend(const struct variable *variable, json_t *values, struct error
 static bool run(struct call *call, struct error *error)
 {
 	AUTO_JSON json_t *values = json_object();
-	char programs[PATH_MAX];
+	char programs[PATH_MAX], prefix[PATH_MAX];
 
-	if (!locate(LTTNG_DIR "/bin", programs, error))
+	if (!locate(LTTNG_DIR "/bin", programs, error) || !locate(PREFIX, prefix, error))
 		return false;
 	if (access(programs, F_OK))
 		return fail_errno(error, "cannot find %s, which is installed with furrow",
 				  programs);
+
+	/* The system's folders are searched anyway. Put first, they would hide the user's own. */
+	const size_t most = strcmp(prefix, "/usr") ? COUNT_OF(variables->folders) : 1;
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
-		if (!extend(&variables[i], values, error))
+		if (!extend(&variables[i], most, values, error))
 			return false;
 	return call_present(call, json_pack("{sO}", "variables", values)) || fail_memory(error);
 }

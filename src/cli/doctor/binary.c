@@ -98,10 +98,11 @@ static void check_tracer(struct exam *exam, const struct library *program, bool 
 	const struct library *furrow = find_library(program, "libfurrow.so", ELF_HOLDS_FURROW);
 	const struct library *lttng = find_library(program, "liblttng-ust.so", ELF_OPENS_LTTNG);
 	const struct library *instrumented = is_static ? NULL : find_instrumented(program);
+	AUTO_FREE char *lttng_file = lttng && lttng->path ? realpath(lttng->path, NULL) : NULL;
 
 	if (furrow)
 		report_furrow(exam, furrow);
-	if (lttng && lttng->path && strstr(lttng->path, OUR_LTTNG)) {
+	if (lttng_file && strstr(lttng_file, OUR_LTTNG)) {
 		exam_find(exam, "tracer", VERDICT_OK, "it gets furrow's liblttng-ust (%s)",
 			  lttng->path);
 	} else if (lttng) {
