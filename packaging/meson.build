@@ -13,3 +13,8 @@ foreach name : ['furrow-config.cmake', 'furrow-config-version.cmake']
   configure_file(input: name + '.in', output: name, configuration: cmake_values,
     install_dir: get_option('libdir') / 'cmake/furrow')
 endforeach
+
+if has_tools
+  subdir('man')
+  subdir('systemd')
+endif

@@ -4,14 +4,16 @@
 
 build_packages=(gcc libc6-dev meson ninja-build pkgconf libcurl4-openssl-dev libdw-dev libelf-dev
 	libiberty-dev libjansson-dev libssl-dev libtraceevent-dev libtracefs-dev libuv1-dev
-	libxml2-dev libzstd-dev)
+	libxml2-dev libzstd-dev lowdown)
 demo_packages=("${build_packages[@]}" babeltrace2)
 test_packages=("${demo_packages[@]}" babeltrace binutils busybox-static chromium clang
 	clickhouse-server cmake default-jdk-headless g++ gcc-mingw-w64-x86-64-win32 gdb iproute2
 	libc6-dbg libclang-rt-dev libcmocka-dev liblog4j1.2-java liblttng-ctl-dev
-	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lld lttng-tools make mount nftables
+	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lld lttng-tools make mandoc mount nftables
 	openssl protobuf-compiler python3-lttngust python3-pytest python3-pytest-timeout
 	python3-pytest-xdist qemu-system-x86 socat spin strace stunnel4 util-linux valgrind wine64 zsh)
+package_packages=("${build_packages[@]}" build-essential debhelper)
+package_check_packages=(cmake liblttng-ust-dev lintian mount systemd util-linux)
 lint_packages=(clang-format clang-tidy flake8 git liblttng-ctl-dev liblttng-ust-dev
 	mingw-w64-x86-64-dev mypy shellcheck)
 

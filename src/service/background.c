@@ -2,7 +2,11 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stddef.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include "base/util.h"
@@ -49,6 +53,25 @@ int service_detach(struct error *error)
 	_exit(waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 1);
 }
 
+/* The protocol of sd_notify(3). If it fails, the manager gives up waiting and says so. */
+static void notify_manager(void)
+{
+	static const char message[] = "READY=1";
+	const char *name = secure_getenv("NOTIFY_SOCKET") ?: "";
+	const size_t length = strlen(name);
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	if ((*name != '/' && *name != '@') || length > sizeof(address.sun_path))
+		return;
+	memcpy(address.sun_path, name, length);
+	if (*name == '@')
+		address.sun_path[0] = '\0';
+
+	AUTO_CLOSE int manager = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	sendto(manager, message, strlen(message), MSG_NOSIGNAL, (struct sockaddr *)&address,
+	       (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length));
+}
+
 void service_announce(int ready, bool silent)
 {
 	if (silent) {
@@ -57,6 +80,9 @@ void service_announce(int ready, bool silent)
 		for (int fd = 0; fd <= STDERR_FILENO; fd++)
 			dup2(null, fd);
 	}
-	if (ready >= 0 && write(ready, "", 1) >= 0)
+	/* If a parent waits, the variable is meant for that parent's service. */
+	if (ready < 0)
+		notify_manager();
+	else if (write(ready, "", 1) >= 0)
 		close(ready);
 }

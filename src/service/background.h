@@ -12,5 +12,5 @@ void service_prepare(void);
  */
 int service_detach(struct error *error);
 
-/* `ready` may be -1. `silent` leads the standard streams to /dev/null. */
+/* If `ready` is -1, it tells systemd. `silent` leads the standard streams to /dev/null. */
 void service_announce(int ready, bool silent);

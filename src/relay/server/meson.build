@@ -8,4 +8,6 @@ relay_program = declare_dependency(
   include_directories: includes,
   dependencies: relay_needs)
 
-executable('furrow-relay', 'furrow-relay.c', dependencies: relay_program, install: true)
+furrow_relay = executable('furrow-relay', 'furrow-relay.c',
+  dependencies: relay_program,
+  install: true)

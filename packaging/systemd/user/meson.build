@@ -1,0 +1,2 @@
+configure_file(input: 'furrowd.service.in', output: '@BASENAME@', configuration: unit_values,
+  install_dir: 'lib/systemd/user')
