@@ -1,14 +1,13 @@
-#!/usr/bin/python3
-"""Measures the time from a program's fault until it has ended, with its report printed."""
+"""The time from a program's fault until it has ended, with its report printed."""
 
-import argparse
 import os
-import resource
-import statistics
 import subprocess
-import tempfile
 import time
+from functools import partial
 from pathlib import Path
+
+from harness import Bench, BenchError, Figures
+from results import Table, middle, number
 
 PROGRAM = """
 #include <furrow/crash.h>
@@ -50,39 +49,24 @@ int main(int count, char **words)
 }
 """
 
-# Threads, and the depth of the crashed one.
-CASES = {"1 thread": (1, 10), "8 threads": (8, 10), "stack overflow": (1, 10**9),
-         "2000 threads": (2000, 10)}
+# The label, the threads, and the depth of the crashed one.
+CASES = {"1": ("1 thread", 1, 10), "8": ("8 threads", 8, 10), "2000": ("2000 threads", 2000, 10),
+         "overflow": ("An overflow of the stack", 1, 10**9)}
 
 
-def milliseconds(program: Path, threads: int, depth: int) -> float:
+def once(program: Path, case: tuple[str, int, int]) -> Figures:
+    _, threads, depth = case
     result = subprocess.run([program, str(threads), str(depth)], capture_output=True, text=True,
                             env=os.environ | {"FURROW_CRASH_DIR": str(program.parent)})
     ended = time.monotonic_ns()
     if result.stderr.count("\nThread ") != threads or "JSON report: /" not in result.stderr:
-        raise SystemExit(f"the report is not whole:\n{result.stderr[-2000:]}")
-    return (ended - int(result.stdout)) / 1e6
+        raise BenchError(f"the report is not whole:\n{result.stderr[-2000:]}")
+    return {"ms": (ended - int(result.stdout)) / 1e6}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prefix", type=Path, help="where furrow is installed")
-    parser.add_argument("--rounds", type=int, default=9)
-    options = parser.parse_args()
-    prefix = options.prefix.resolve()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-    with tempfile.TemporaryDirectory() as folder:
-        source, program = Path(folder, "crash.c"), Path(folder, "crash")
-        source.write_text(PROGRAM)
-        subprocess.run(["cc", "-O2", "-g", "-pthread", source, "-o", program, f"-I{prefix}/include",
-                        f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lfurrow-crash"],
-                       check=True)
-        for name, case in CASES.items():
-            times = [milliseconds(program, *case) for _ in range(options.rounds)]
-            print(f"{name:16} median {statistics.median(times):6.0f} ms, "
-                  f"longest {max(times):6.0f} ms")
-
-
-if __name__ == "__main__":
-    main()
+def measure(bench: Bench) -> list[Table]:
+    program = bench.build_text("crash", PROGRAM, "-g", "-lfurrow-crash")
+    found = bench.in_turns(bench.chosen(CASES), partial(once, program))
+    return [Table("ms until the end", {
+        CASES[name][0]: {"Median": middle(series["ms"]), "Longest": number(max(series["ms"]))}
+        for name, series in found.items()})]

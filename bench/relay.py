@@ -1,38 +1,31 @@
-#!/usr/bin/python3
-"""Measures furrow-relay: its CPU beside the system's lttng-relayd, its memory, and its fairness.
+"""furrow-relay: its CPU beside lttng-relayd's, its memory, and its fairness."""
 
-Traces go to $TMPDIR. Needs root or user namespaces, to keep clear of daemons that are running.
-"""
-
-import argparse
-import json
 import os
 import signal
-import statistics
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from compare import CALLS, Figures, count_events, isolate
-from tracers import BenchError, Running, Tracer, build_tracers, run, running
+from harness import (Bench, Figures, background, count_events, cpu_time, expect_events, run,
+                     stream_bytes, wait_for)
+from results import Table, middle, number, versus
+from tracers import CALLS, Running, Tracer, rivals, running
 
-SENDERS = 100
-BURST = 30_000  # Events for each of them: enough to fill the relay's buffers.
-REPEATS = 3
-LIVE_URL = "net://127.0.0.1"
+BURST = 30_000  # Events for each of many senders: enough to fill the relay's buffers.
+URL = "net://127.0.0.1"
 
 
 @dataclass
 class Setup:
+    bench: Bench
     lttng: Tracer
     furrow: Tracer
     program: str
-    rounds: int
+    tls: list[str]
 
 
 @dataclass
@@ -40,133 +33,86 @@ class Relay:
     pid: int
     output: Path
 
-    def cpu_time(self) -> int:
-        """Nanoseconds, with those of threads that have ended: clock_getcpuclockid()'s clock."""
-        return time.clock_gettime_ns(~self.pid << 3 | 2)
-
     def peak_memory(self) -> int:
         rows = Path(f"/proc/{self.pid}/status").read_text().splitlines()
         return next(int(row.split()[1]) for row in rows if row.startswith("VmHWM")) << 10
 
-    def size(self) -> int:
-        return sum(path.stat().st_size for path in self.output.rglob("bench[_,]*")
-                   if path.suffix != ".idx")
-
     def expect(self, session: str, events: int) -> None:
         folder, = self.output.glob(f"*/{session}-*")
-        if (found := count_events(folder)) != events:
-            raise BenchError(f"the trace of {session} has {found} of {events} events")
-
-
-def wait_for(what: str, condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 30
-    while not condition():
-        if time.monotonic() > deadline:
-            raise BenchError(f"waited in vain for {what}")
-        time.sleep(0.01)
-
-
-@contextmanager
-def background(*command: object, env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-    """Nothing reads the process's output."""
-    with subprocess.Popen([str(word) for word in command], env=env, stdout=subprocess.PIPE,
-                          stderr=subprocess.DEVNULL) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+        expect_events(session, count_events(folder), events)
 
 
 @contextmanager
 def relaying(program: str, *options: str) -> Iterator[Relay]:
     with tempfile.TemporaryDirectory(prefix="furrow-bench-") as home, background(
             program, f"--output={home}/traces", "--group=root", *options,
-            env={"PATH": os.defpath, "HOME": home}) as process:
+            env={"PATH": os.defpath, "HOME": home}, stderr=subprocess.DEVNULL) as process:
         wait_for(program, lambda: all(f":{port} " in run("ss", "-Hltn") for port in (5342, 5344)))
         yield Relay(process.pid, Path(home, "traces"))
 
 
 def start(on: Running, name: str, *options: str, buffers: int = 16) -> None:
-    on.command("create", name, "--set-url=net://127.0.0.1", *options)
-    on.command("enable-channel", "--userspace", "--subbuf-size=1M", f"--num-subbuf={buffers}",
-               "--blocking-timeout=inf", "bench")
-    on.command("enable-event", "--userspace", "--channel=bench", "bench:*")
-    on.command("start")
+    on.start_stream(name, f"--set-url={URL}", *options, buffers=buffers,
+                    channel=("--blocking-timeout=inf",))
 
 
-def write(on: Running, rounds: int, calls: int = CALLS) -> None:
-    run(on.tracer.workload, "ints", rounds, calls, env=on.env | {"LTTNG_UST_ALLOW_BLOCKING": "1"})
+def cpu(setup: Setup) -> Table:
+    rounds = setup.bench.size(20)
+
+    def once(way: tuple[Tracer, str, list[str], list[str]]) -> Figures:
+        tracer, program, tls, more = way
+        with relaying(program, *tls) as relay, running(tracer) as on:
+            start(on, "s", *tls, *more)
+            spent = -cpu_time(relay.pid)
+            on.work("ints", 1, rounds, CALLS)
+            on.command("stop")
+            on.command("destroy")
+            spent += cpu_time(relay.pid)
+            relay.expect("s", rounds * CALLS)
+            return {"ns": spent / stream_bytes(relay.output)}
+
+    found = setup.bench.in_turns({"LTTng": (setup.lttng, "lttng-relayd", [], []),
+                                  "Plain": (setup.furrow, setup.program, [], []),
+                                  "furrow with TLS": (setup.furrow, setup.program, setup.tls, []),
+                                  "furrow with zstd": (setup.furrow, setup.program, [],
+                                                       ["--compress"])}, once)
+    theirs = found.pop("LTTng")["ns"]
+    return Table("ns of the relay's CPU for a byte",
+                 {way: versus("lttng-relayd", theirs, ours["ns"]) for way, ours in found.items()})
 
 
-def cpu_per_byte(tracer: Tracer, program: str, rounds: int, tls: list[str], *more: str) -> float:
-    with relaying(program, *tls) as relay, running(tracer) as on:
-        start(on, "s", *tls, *more)
-        spent = -relay.cpu_time()
-        write(on, rounds)
-        on.command("stop")
-        on.command("destroy")
-        spent += relay.cpu_time()
-        relay.expect("s", rounds * CALLS)
-        return spent / relay.size()
-
-
-def cpu(setup: Setup) -> Figures:
-    with tempfile.TemporaryDirectory(prefix="furrow-bench-") as folder:
-        run(setup.program, f"--make-key={folder}/key")
-        ours = (setup.furrow, setup.program, setup.rounds)
-        runs = [{"lttng-relayd": cpu_per_byte(setup.lttng, "lttng-relayd", setup.rounds, []),
-                 "furrow-relay": cpu_per_byte(*ours, []),
-                 "furrow-relay, TLS": cpu_per_byte(*ours, [f"--tls-key={folder}/key"]),
-                 "furrow-relay, zstd": cpu_per_byte(*ours, [], "--compress")}
-                for _ in range(REPEATS)]
-    return {f"{name}: ns of CPU a byte": statistics.median(each[name] for each in runs)
-            for name in runs[0]}
-
-
-def memory(setup: Setup) -> Figures:
+def memory(setup: Setup) -> Table:
     """Each session has a connection of its own, and all get the events of one program."""
-    with tempfile.TemporaryDirectory(prefix="furrow-bench-") as folder:
-        run(setup.program, f"--make-key={folder}/key")
-        figures = {}
-        ways: dict[str, tuple[list[str], list[str]]] = {
-            "plain": ([], []),
-            "TLS, zstd, live": ([f"--tls-key={folder}/key"], ["--compress", "--live"])}
-        for name, (tls, more) in ways.items():
-            with relaying(setup.program, *tls) as relay, running(setup.furrow) as on:
-                for number in range(SENDERS):
-                    start(on, f"s{number}", *tls, *more, buffers=2)
-                write(on, 1, BURST)
-                on.command("destroy", "--all")
-                wait_for("the spools", lambda: not any(on.output.parent.glob(".furrow/spool/*")))
-                for number in range(0, SENDERS, 10):
-                    relay.expect(f"s{number}", BURST)
-                figures[f"{SENDERS} senders, {name}: peak MiB"] = relay.peak_memory() / 2**20
-    return figures
-
-
-def delivery(on: Running, rounds: int) -> float:
-    """Milliseconds from the first event until the relay has acknowledged the last."""
-    began = time.monotonic()
-    write(on, rounds)
-    on.command("stop")
-    spent = time.monotonic() - began
-    on.command("start")
-    return spent * 1000
+    senders = setup.bench.size(100)
+    table = Table(f"{senders} senders")
+    ways: dict[str, tuple[list[str], list[str]]] = {
+        "Plain": ([], []), "With TLS, zstd and `--live`": (setup.tls, ["--compress", "--live"])}
+    for label, (tls, more) in ways.items():
+        with relaying(setup.program, *tls) as relay, running(setup.furrow) as on:
+            for sender in range(senders):
+                start(on, f"s{sender}", *tls, *more, buffers=2)
+            on.work("ints", 1, 1, BURST)
+            on.command("destroy", "--all")
+            wait_for("the spools", lambda: not any(on.output.parent.glob(".furrow/spool/*")))
+            for sender in range(0, senders, 10):
+                relay.expect(f"s{sender}", BURST)
+            table.rows[label] = {"Peak MiB": number(relay.peak_memory() / 2**20)}
+    return table
 
 
 def apart(tracer: Tracer, name: str) -> Tracer:
     """With a run directory of its own, so that two daemons see only their own programs."""
-    return replace(tracer, env=tracer.env | {"FURROW_RUNDIR": f"/dev/shm/{name}"})
+    return tracer.with_env(FURROW_RUNDIR=f"/dev/shm/{name}")
 
 
 def stall_a_viewer(on: Running, stack: ExitStack) -> None:
     def listing() -> str:
-        return run("babeltrace2", "--input-format=lttng-live", LIVE_URL)
+        return run("babeltrace2", "--input-format=lttng-live", URL)
 
     viewer = stack.enter_context(
         background("babeltrace2", "--input-format=lttng-live", listing().split()[0], env=on.env))
     wait_for("the viewer to attach", lambda: "1 client" in listing())
-    write(on, 1)
+    on.work("ints", 1, 1, CALLS)
     wait_for("the viewer to fill its pipe",
              lambda: "pipe_write" in Path(f"/proc/{viewer.pid}/wchan").read_text())
 
@@ -174,68 +120,45 @@ def stall_a_viewer(on: Running, stack: ExitStack) -> None:
 def stall_a_sender(tracer: Tracer, relay: Relay, stack: ExitStack) -> None:
     other = stack.enter_context(running(apart(tracer, "other")))
     start(other, "stalled")
-    before = relay.size()
-    stack.enter_context(background(tracer.workload, "ints", 20, CALLS, env=other.env))
-    wait_for("the other sender", lambda: relay.size() > before)
+    before = stream_bytes(relay.output)
+    stack.enter_context(background(tracer.workload, "ints", 1, 20, CALLS, env=other.env))
+    wait_for("the other sender", lambda: stream_bytes(relay.output) > before)
     os.kill(other.daemon_pid, signal.SIGSTOP)
     stack.callback(os.kill, other.daemon_pid, signal.SIGCONT)
 
 
-def stalls(setup: Setup) -> Figures:
-    def measure(stalled: str) -> float:
+def stalls(setup: Setup) -> Table:
+    rounds = setup.bench.size(5)
+
+    def once(stalled: str) -> Figures:
         with (relaying(setup.program) as relay, running(apart(setup.furrow, "own")) as on,
               ExitStack() as stack):
             start(on, "s", "--live=100ms")
-            if stalled == "a viewer":
+            if stalled == "viewer":
                 stall_a_viewer(on, stack)
-            if stalled == "another sender":
+            if stalled == "sender":
                 stall_a_sender(setup.furrow, relay, stack)
-            spent = statistics.median(delivery(on, setup.rounds) for _ in range(REPEATS))
+            began = time.monotonic()
+            on.work("ints", 1, rounds, CALLS)
+            on.command("stop")
+            spent = time.monotonic() - began
             on.command("destroy")
-            relay.expect("s", (REPEATS * setup.rounds + (stalled == "a viewer")) * CALLS)
-        return spent
+            relay.expect("s", (rounds + (stalled == "viewer")) * CALLS)
+        return {"ms": spent * 1000}
 
-    return {f"{stalled} stalled: ms to deliver": measure(stalled)
-            for stalled in ("nobody", "a viewer", "another sender")}
-
-
-CASES: dict[str, Callable[[Setup], Figures]] = {"cpu": cpu, "memory": memory, "stalls": stalls}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prefix", type=Path, help="where furrow is installed")
-    parser.add_argument("cases", nargs="*", metavar="case",
-                        help=f"any of {', '.join(CASES)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=40,
-                        help=f"how many rounds of {CALLS} events (default: 40)")
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
-    options = parser.parse_intermixed_args()
-    prefix = options.prefix.resolve()
-    if unknown := [case for case in options.cases if case not in CASES]:
-        parser.error(f"there is no case {unknown[0]}; choose from {', '.join(CASES)}")
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    if not (prefix / "bin/furrow-relay").exists():
-        parser.error(f"furrow-relay is not installed in {prefix}")
-
-    isolate()
-    run("ip", "link", "set", "lo", "up")
-    figures: Figures = {}
-    with tempfile.TemporaryDirectory(prefix="furrow-bench-") as directory:
-        lttng, furrow, *_ = build_tracers(prefix, Path(directory))
-        setup = Setup(lttng, furrow, f"{prefix}/bin/furrow-relay", options.rounds)
-        for case in options.cases or CASES:
-            figures |= CASES[case](setup)
-    if options.json:
-        print(json.dumps(figures, indent=2))
-    else:
-        for name, figure in figures.items():
-            print(f"{name:<44}{figure:10.2f}")
+    found = setup.bench.in_turns({"Nobody": "", "A viewer of the same session": "viewer",
+                                  "Another sender, in mid-stream": "sender"}, once)
+    return Table("Who is stalled", {label: {"ms to deliver": middle(series["ms"])}
+                                    for label, series in found.items()})
 
 
-if __name__ == "__main__":
-    try:
-        main()
-    except (BenchError, OSError) as error:
-        sys.exit(f"{sys.argv[0]}: {error}")
+CASES = {"cpu": cpu, "memory": memory, "stalls": stalls}
+
+
+def measure(bench: Bench) -> list[Table]:
+    lttng, furrow = (tracer.with_env(LTTNG_UST_ALLOW_BLOCKING="1")
+                     for tracer in rivals(bench).values())
+    program, key = f"{bench.prefix}/bin/furrow-relay", bench.directory / "key"
+    run(program, f"--make-key={key}")
+    setup = Setup(bench, lttng, furrow, program, [f"--tls-key={key}"])
+    return [case(setup) for case in bench.chosen(CASES).values()]

@@ -1,16 +1,13 @@
-#!/usr/bin/python3
-"""Measures `furrow report` beside babeltrace2's counter, and then on a very large trace."""
+"""How fast `furrow report` reads, beside babeltrace2's counter and on a very large trace."""
 
-import argparse
 import json
 import os
-import pty
 import re
-import subprocess
-import tempfile
-import time
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+from harness import Bench, BenchError, Figures, expect_events, run, timed
+from results import Table, middle, number, versus
 
 PROGRAM = """
 #include <furrow.h>
@@ -37,40 +34,19 @@ int main(int count, char **words)
 }
 """
 
-CASES: dict[str, list[str]] = {"tracepoints": [], "malloc": ["--malloc"],
-                               "functions": ["--functions"]}
+CASES = {"tracepoints": "Tracepoints with two integers", "malloc": "`--malloc`",
+         "functions": "`--functions`", "large": "Function calls"}
 
 
-@dataclass
-class Outcome:
-    output: str
-    terminal: bytes
-    seconds: float
-    cpu_seconds: float
-    mebibytes: float
-
-
-def measure(*command: str | Path) -> Outcome:
-    """Runs it with a terminal for standard error."""
-    ours, theirs = pty.openpty()
-    shown = b""
-    with tempfile.TemporaryFile("w+") as output, open(ours, "rb", buffering=0) as terminal:
-        start = time.monotonic()
-        process = subprocess.Popen(command, stdout=output, stderr=theirs,
-                                   env=os.environ | {"TERM": "xterm"})
-        os.close(theirs)
-        try:
-            while more := terminal.read(4096):
-                shown += more
-        except OSError:  # That is how a terminal ends.
-            pass
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise SystemExit(f"{command[0]} failed: {shown.decode(errors='replace')}")
-        output.seek(0)
-        return Outcome(output.read(), shown, time.monotonic() - start,
-                       usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+def record(bench: Bench, kind: str, events: int) -> Path:
+    """The kind is `tracepoints`, or the name of an option of `furrow record`."""
+    trace = bench.directory / kind
+    if not trace.exists():
+        program = bench.build_text("work", PROGRAM, "-O0", "-g", "-finstrument-functions",
+                                   "-finstrument-functions-exclude-file-list=include/furrow")
+        run(bench.furrow, "record", "-o", trace, *([] if kind == "tracepoints" else [f"--{kind}"]),
+            program, kind, events)
+    return trace
 
 
 def multiply(trace: Path, large: Path, size: float, period_ns: int) -> int:
@@ -91,47 +67,38 @@ def multiply(trace: Path, large: Path, size: float, period_ns: int) -> int:
     return copies
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prefix", type=Path, help="where furrow is installed")
-    parser.add_argument("--events", type=int, default=4_000_000, help="in each small trace")
-    parser.add_argument("--gigabytes", type=float, default=30,
-                        help="of the large trace, which takes no room on disk")
-    arguments = parser.parse_args()
-    prefix = arguments.prefix.resolve()
-    furrow = prefix / "bin/furrow"
-
-    with tempfile.TemporaryDirectory() as directory:
-        home = Path(directory)
-        subprocess.run(["cc", "-xc", "-", "-o", home / "work", "-g", "-finstrument-functions",
-                        f"-I{prefix}/include", "-finstrument-functions-exclude-file-list=furrow",
-                        f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lfurrow"],
-                       input=PROGRAM, text=True, check=True)
-        print("Millions of events for a second of CPU")
-        for case, options in CASES.items():
-            trace = home / case
-            measure(furrow, "record", "-o", trace, *options, home / "work", case,
-                    str(arguments.events))
-            ours = min((measure(furrow, "report", "--json", trace) for _ in range(3)),
-                       key=lambda outcome: outcome.cpu_seconds)
-            theirs = measure("babeltrace2", trace, "-c", "sink.utils.counter", "-p", "step=+0")
-            small = json.loads(ours.output)["trace"]
-            if not re.search(rf"\b{small['events']} Event messages", theirs.output):
-                raise SystemExit(f"{case}: the two readers disagree on the count of events")
-            print(f"{case:12} furrow report {small['events'] / ours.cpu_seconds / 1e6:5.1f} "
-                  f"in {ours.mebibytes:.0f} MiB, "
-                  f"babeltrace2's counter {small['events'] / theirs.cpu_seconds / 1e6:4.1f}")
-
-        copies = multiply(trace, home / "large", arguments.gigabytes * 1e9,
-                          small["duration_ns"] + 10 * 10**9)
-        large = measure(furrow, "report", "--json", home / "large")
-        events = json.loads(large.output)["trace"]["events"]
-        print(f"{arguments.gigabytes:g} GB: {events / 1e6:.0f} million events in "
-              f"{large.seconds:.0f} s ({large.cpu_seconds:.1f} s of CPU) and "
-              f"{large.mebibytes:.0f} MiB, with {large.terminal.count(b'%')} updates of progress")
-        if events != copies * small["events"]:
-            raise SystemExit(f"expected {copies * small['events']} events")
+def once(events: int, reader: tuple[list[object], str]) -> Figures:
+    command, count = reader
+    usage = timed(*command)
+    if not re.search(count.format(events), usage.output):
+        raise BenchError(f"{command[0]} did not find {events} events")
+    return {"rate": events / usage.cpu_seconds / 1e6, "memory": usage.mebibytes}
 
 
-if __name__ == "__main__":
-    main()
+def read_large(bench: Bench, trace: Path) -> Table:
+    small, large = bench.report(trace)["trace"], bench.directory / "copies"
+    gigabytes = 1 if bench.quick else 10
+    copies = multiply(trace, large, gigabytes * 1e9, small["duration_ns"] + 10 * 10**9)
+    usage = timed(bench.furrow, "report", "--json", large)
+    events = json.loads(usage.output)["trace"]["events"]
+    expect_events("the large trace", events, copies * small["events"])
+    return Table("A large trace", {f"{gigabytes} GB of function calls": {
+        "Millions of events": number(events / 1e6), "Seconds": number(usage.seconds),
+        "Peak MiB": number(usage.mebibytes)}})
+
+
+def measure(bench: Bench) -> list[Table]:
+    table, size = Table("Millions of events for a second of CPU"), bench.size(2_000_000)
+    for kind, label in bench.chosen(CASES).items():
+        if kind == "large":
+            return [table, read_large(bench, record(bench, "functions", size))]
+        trace = record(bench, kind, size)
+        readers: dict[str, tuple[list[object], str]] = {
+            "babeltrace2": (["babeltrace2", trace, "-c", "sink.utils.counter", "-p", "step=+0"],
+                            r"\b{} Event messages"),
+            "furrow": ([bench.furrow, "report", "--json", trace], r'"events": {}\b')}
+        theirs, ours = bench.in_turns(readers,
+                                      partial(once, bench.count_many_events(trace))).values()
+        table.rows[label] = (versus("babeltrace2", theirs["rate"], ours["rate"],
+                                    more_is_better=True) | {"Peak MiB": middle(ours["memory"])})
+    return [table]

@@ -1,72 +1,45 @@
-"""The tracers that are compared: building the workload for each, and driving its daemon."""
+"""The tracers that are compared: building a workload for each, and driving its daemon."""
 
 import os
-import shlex
+import re
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-SOURCES = Path(__file__).resolve().parent
+from harness import (SYSTEM_LTTNG, Bench, BenchError, Env, background, count_events, numbers, run,
+                     wait_for)
 
-
-class BenchError(Exception):
-    """A measurement failed, or cannot be trusted."""
-
-
-def run(*command: object, env: dict[str, str] | None = None) -> str:
-    words = [str(word) for word in command]
-    result = subprocess.run(words, env=env, capture_output=True, text=True)
-    if result.returncode:
-        raise BenchError(f"`{shlex.join(words)}` failed:\n{result.stderr}")
-    return result.stdout
+CALLS = 100_000  # In one round.
 
 
 @dataclass
 class Tracer:
-    name: str
     workload: Path
-    cli: list[str]
+    cli: str
     daemon: list[str]
-    env: dict[str, str] = field(default_factory=dict)
+    env: Env = field(default_factory=dict)
+
+    def with_env(self, **env: str) -> "Tracer":
+        return replace(self, env=self.env | env)
 
 
-def build_tracers(prefix: Path, directory: Path) -> list[Tracer]:
-    """The system's LTTng, then furrow with each API and LTTng's binary, on each write path."""
-    def build(name: str, package: str, search: str, *flags: str) -> Path:
-        found = run("pkg-config", "--cflags", "--libs", package,
-                    env={"PATH": os.defpath, "PKG_CONFIG_PATH": search})
-        # A disabled call is so brief that where its loop lies would decide the figure.
-        run(*shlex.split(os.environ.get("CC", "cc")), "-O2", "-falign-loops=64",
-            "-falign-jumps=64", f"-I{SOURCES}", *flags, SOURCES / "workload.c",
-            "-o", directory / name, *shlex.split(found))
-        return directory / name
-
-    ours = f"{prefix}/lib/furrow/lttng/lib/pkgconfig:{prefix}/lib/pkgconfig"
-    rpath = f"-Wl,-rpath,{prefix}/lib"
-    tracers = [Tracer("LTTng", build("lttng", "lttng-ust", "", "-DLTTNG_API"),
-                      ["lttng"], ["lttng-sessiond", "--no-kernel", "--group=root"])]
-    workloads = {"LTTng API": build("compatible", "lttng-ust", ours, "-DLTTNG_API", rpath),
-                 "native API": build("native", "furrow", ours, rpath),
-                 "LTTng binary": tracers[0].workload}
-    for suffix, rseq in ("", 1), (", no rseq", 0):
-        env = {"GLIBC_TUNABLES": f"glibc.pthread.rseq={rseq}",
-               "LD_LIBRARY_PATH": f"{prefix}/lib/furrow/lttng/lib"}
-        tracers += [Tracer(f"furrow, {api}{suffix}", workload, [f"{prefix}/bin/furrow"],
-                           [f"{prefix}/bin/furrowd"], env) for api, workload in workloads.items()]
-    return tracers
+def furrow_with(bench: Bench, workload: Path) -> Tracer:
+    return Tracer(workload, str(bench.furrow), [f"{bench.prefix}/bin/furrowd"])
 
 
-def cpu_time(pid: int) -> int:
-    """The nanoseconds that the threads of a process and of its descendants have run."""
-    total = 0
-    for thread in Path(f"/proc/{pid}/task").iterdir():
-        total += int((thread / "schedstat").read_text().split()[0])
-        total += sum(cpu_time(int(child)) for child in (thread / "children").read_text().split())
-    return total
+def native(bench: Bench, source: Path | str = "workload.c") -> Tracer:
+    return furrow_with(bench, bench.build("native", source, package="furrow"))
+
+
+def rivals(bench: Bench, source: Path | str = "workload.c") -> dict[str, Tracer]:
+    """One source with LTTng's macros, built for each."""
+    return {"LTTng": Tracer(bench.build("lttng", source, "-DLTTNG_API", package=SYSTEM_LTTNG),
+                            "lttng", ["lttng-sessiond", "--no-kernel", "--group=root"]),
+            "furrow": furrow_with(bench, bench.build("rebuilt", source, "-DLTTNG_API",
+                                                     package="lttng-ust"))}
 
 
 @dataclass
@@ -74,12 +47,12 @@ class Running:
     """A tracer with its daemon up."""
 
     tracer: Tracer
-    env: dict[str, str]
+    env: Env
     output: Path
     daemon_pid: int
 
-    def command(self, *arguments: str) -> None:
-        run(*self.tracer.cli, "--no-sessiond", *arguments, env=self.env)
+    def command(self, *arguments: str) -> str:
+        return run(self.tracer.cli, "--no-sessiond", *arguments, env=self.env)
 
     def answers(self) -> bool:
         try:
@@ -88,20 +61,44 @@ class Running:
             return False
         return True
 
+    def work(self, *arguments: object) -> list[float]:
+        return numbers(self.tracer.workload, *arguments, env=self.env)
+
+    def start_flight_recorder(self, *rule: str, contexts: tuple[str, ...] = ()) -> None:
+        self.command("create", "bench", "--snapshot", f"--output={self.output}")
+        self.command("enable-event", "--userspace", "bench:*", *rule)
+        for context in contexts:
+            self.command("add-context", "--userspace", f"--type={context}")
+        self.command("start")
+
+    def snapshot(self, at_least: int = 1000) -> int:
+        """The number of its events."""
+        self.command("snapshot", "record")
+        if (found := count_events(self.output)) < at_least:
+            raise BenchError(f"{self.tracer.cli}: the snapshot has only {found} events")
+        return found
+
+    def start_stream(self, *create: str, buffers: int = 16, channel: tuple[str, ...] = ()) -> None:
+        """To disk, unless there are other arguments for `create`. Each buffer has 1 MiB."""
+        self.command("create", *create or ("bench", f"--output={self.output}"))
+        self.command("enable-channel", "--userspace", "--subbuf-size=1M",
+                     f"--num-subbuf={buffers}", *channel, "bench")
+        self.command("enable-event", "--userspace", "--channel=bench", "bench:*")
+        self.command("start")
+
+    def discarded(self) -> int:
+        counts = re.findall(r"Discarded events: +(\d+)", self.command("list", "bench"))
+        if not counts:
+            raise BenchError(f"{self.tracer.cli} does not say how many events it discarded")
+        return sum(map(int, counts))
+
 
 @contextmanager
 def running(tracer: Tracer) -> Iterator[Running]:
     with tempfile.TemporaryDirectory(prefix="furrow-bench-") as home:
         env = {"PATH": os.defpath, "HOME": home} | tracer.env
-        with subprocess.Popen(tracer.daemon, env=env, stdout=subprocess.DEVNULL,
-                              stderr=subprocess.DEVNULL) as daemon:
-            try:
-                instance = Running(tracer, env, Path(home, "trace"), daemon.pid)
-                deadline = time.monotonic() + 10
-                while not instance.answers():
-                    if daemon.poll() is not None or time.monotonic() > deadline:
-                        raise BenchError(f"{tracer.daemon[0]} did not start")
-                    time.sleep(0.01)
-                yield instance
-            finally:
-                daemon.terminate()
+        with background(*tracer.daemon, env=env, stdout=subprocess.DEVNULL,
+                        stderr=subprocess.DEVNULL) as daemon:
+            instance = Running(tracer, env, Path(home, "trace"), daemon.pid)
+            wait_for(tracer.daemon[0], instance.answers)
+            yield instance
