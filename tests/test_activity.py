@@ -1,5 +1,7 @@
 """How entries and exits become calls, on traces made by hand and on a program that jumps."""
 
+import json
+
 import pytest
 
 from support.handmade import by_name, report, write_trace
@@ -34,6 +36,18 @@ def test_threads_have_stacks_of_their_own(sandbox):
         (1, "entry", OUTER, 7), (2, "entry", INNER, 8),
         (4, "exit", OUTER, 7), (9, "exit", INNER, 8)))) == {
         OUTER: (1, 3, 3, 0), INNER: (1, 7, 7, 0)}
+
+
+def test_hosts_have_threads_of_their_own_though_their_ids_are_the_same(sandbox):
+    for host, address, begin, end in (("web1", OUTER, 1, 4), ("web2", INNER, 2, 9)):
+        write_trace(sandbox.output / host,
+                    (0, edges((begin, "entry", address), (end, "exit", address))), host=host)
+    found = report(sandbox, sandbox.output)
+    assert [(row["total_ns"] / MS, row["unbalanced"]) for row in found["functions"]] == [
+        (7, 0), (3, 0)]
+    chrome = json.loads(sandbox.furrow("export", "--format=chrome", sandbox.output).stdout)
+    assert [(event["ph"], event["pid"]) for event in chrome["traceEvents"]] == [
+        ("B", 7), ("B", 10_000_007), ("E", 7), ("E", 10_000_007)]
 
 
 def test_a_missing_exit_is_flagged_and_a_missing_entry_makes_no_call(sandbox):

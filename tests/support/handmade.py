@@ -8,7 +8,7 @@ METADATA = """/* CTF 1.8 */
 typealias integer { size = 64; align = 8; signed = false; } := u64;
 typealias integer { size = 64; align = 8; signed = true; } := s64;
 trace { major = 1; minor = 8; byte_order = le; };
-env { domain = "%s"; };
+env { domain = "%s"; %s};
 clock { name = monotonic; freq = 1000000000; offset = %d; };
 typealias integer { size = 64; align = 8; map = clock.monotonic.value; } := stamp;
 stream {
@@ -20,7 +20,7 @@ stream {
 """
 
 
-def write_trace(folder, *packets, domain="ust"):
+def write_trace(folder, *packets, domain="ust", host=None):
     """A packet is (events lost so far, events), and an event is (time, name, pid, fields)."""
     classes, stream = {}, bytearray()
     for lost, events in packets:
@@ -31,7 +31,7 @@ def write_trace(folder, *packets, domain="ust"):
         bits = 8 * (40 + len(body))
         stream += struct.pack("<5Q", events[0][0], events[-1][0], bits, bits, lost) + body
     virtual = "v" if domain == "ust" else ""
-    text = METADATA % (domain, START, virtual, virtual)
+    text = METADATA % (domain, f'hostname = "{host}"; ' if host else "", START, virtual, virtual)
     for (name, fields), number in classes.items():
         members = "".join(f"s64 _{field}; " for field in fields)
         text += f'event {{ name = "{name}"; id = {number}; fields := struct {{ {members}}}; }};\n'

@@ -55,6 +55,7 @@ void activity_free(struct activity **pointer)
 		free(activity->branches[i].stalls);
 	for (size_t i = 0; i < activity->summary.note_count; i++)
 		free(activity->notes[i]);
+	activity_table_clear(&activity->hosts);
 	activity_table_clear(&activity->running);
 	activity_table_clear(&activity->loss_begins);
 	activity_table_clear(&activity->loss_ends);
@@ -73,7 +74,8 @@ void activity_free(struct activity **pointer)
 /* The rotated chunks of a trace are several inputs, which share their losses. */
 static uint64_t ring_owner(const struct activity_input *input)
 {
-	return (uint64_t)input->pid * ACTIVITY_DOMAINS + input->domain;
+	return ((uint64_t)input->host << 32 | (uint32_t)input->pid) * ACTIVITY_DOMAINS +
+	       input->domain;
 }
 
 static void note_loss(struct activity *activity, const struct ctf_item *item)
@@ -88,7 +90,7 @@ static void note_loss(struct activity *activity, const struct ctf_item *item)
 		     (uintptr_t)LARGER(until, 1));
 	*horizon = LARGER(*horizon, until);
 	if (input->domain == ACTIVITY_KERNEL)
-		activity_table_remove(&activity->running, 0, (uint32_t)item->cpu);
+		activity_table_remove(&activity->running, input->host, (uint32_t)item->cpu);
 }
 
 /*
@@ -142,7 +144,7 @@ static struct activity_task *mentioned(struct activity *activity,
 				       const struct ctf_item *item, int which, int64_t pid)
 {
 	struct activity_task *task = activity_task_by_id(
-		activity, pid, (int64_t)activity_number(item, class->numbers[which]));
+		activity, class->host, pid, (int64_t)activity_number(item, class->numbers[which]));
 
 	if (task) {
 		activity_name_task(task, item, class->texts[which]);
@@ -161,7 +163,7 @@ static void switch_threads(struct activity *activity, const struct activity_clas
 
 	if (!previous || !next)
 		return;
-	activity_put(activity, &activity->running, 0, (uint32_t)item->cpu,
+	activity_put(activity, &activity->running, class->host, (uint32_t)item->cpu,
 		     (uintptr_t)(uint32_t)next->thread.tid + 1);
 	/* Every thread's first switch is one without a beginning, so those are not counted. */
 	if (next->stacks[ACTIVITY_OFF_CPU].depth)
@@ -181,7 +183,8 @@ static void take_kernel_state(struct activity *activity, const struct activity_c
 			      const struct ctf_item *item)
 {
 	if (class->action == ACTIVITY_FORK)
-		activity_forget_id(activity, (int64_t)activity_number(item, class->numbers[0]));
+		activity_forget_id(activity, class->host,
+				   (int64_t)activity_number(item, class->numbers[0]));
 
 	struct activity_task *task = mentioned(activity, class, item, 0,
 					       (int64_t)activity_number(item, class->numbers[1]));

@@ -31,6 +31,7 @@ enum {
 /* A pointer to one lasts until the next item. Keep its `number`, or a copy. */
 struct activity_thread {
 	uint32_t number;  /* From zero, in the order of appearance, and never used again. */
+	uint32_t host;	  /* From zero, in the order of the inputs. Each has ids of its own. */
 	int64_t pid, tid; /* Zero if unknown. */
 	/* The trace does not tell threads apart: this is a stream, and `tid` is made up. */
 	bool is_guess;

@@ -176,6 +176,19 @@ static void describe_input(struct activity_input *input, const struct tsdl *sche
 	input->procname = name ? name->text : NULL;
 }
 
+static uint32_t number_host(struct activity *activity, const struct tsdl *schema)
+{
+	const struct tsdl_value *host = tsdl_environment(schema, "hostname");
+	const char *text = host && host->text ? host->text : "";
+	const uint32_t name =
+		activity_intern(activity, ACTIVITY_FUNCTION, NULL, 0, text, strlen(text));
+	const uintptr_t known = activity_table_find(&activity->hosts, 0, name)->number;
+	const uintptr_t number = known ? known - 1 : activity->hosts.count;
+
+	activity_put(activity, &activity->hosts, 0, name, number + 1);
+	return (uint32_t)number;
+}
+
 struct activity_input *activity_describe(struct activity *activity, const struct ctf_input *source)
 {
 	struct activity_input *inputs = activity_grow(activity->inputs, &activity->input_capacity,
@@ -185,6 +198,7 @@ struct activity_input *activity_describe(struct activity *activity, const struct
 		return NULL;
 	activity->inputs = inputs;
 	describe_input(&inputs[source->number], source->schema);
+	inputs[source->number].host = number_host(activity, source->schema);
 	return &inputs[source->number];
 }
 
@@ -205,6 +219,7 @@ const struct activity_class *activity_classify(struct activity *activity,
 
 	class->action = ACTIVITY_NOTHING;
 	class->domain = input->domain;
+	class->host = input->host;
 	find_contexts(class, event);
 	if (!event->name)
 		return class;

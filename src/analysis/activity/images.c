@@ -152,7 +152,8 @@ bool activity_map(struct activity *activity, struct activity_process *process,
 }
 
 /* A process with no dump of its own is taken for a fork of the newest that has the address. */
-static const struct activity_image *inherited_image(struct activity *activity, uint64_t address)
+static const struct activity_image *inherited_image(struct activity *activity, uint32_t host,
+						    uint64_t address)
 {
 	const struct activity_image *found = NULL;
 	uint32_t newest = 0;
@@ -160,7 +161,9 @@ static const struct activity_image *inherited_image(struct activity *activity, u
 	for (size_t i = 0; i < activity->processes.capacity; i++) {
 		struct activity_process *other = activity->processes.entries[i].pointer;
 		const struct activity_image *image =
-			other && other->space > newest ? image_at(other, address) : NULL;
+			other && other->host == host && other->space > newest
+				? image_at(other, address)
+				: NULL;
 
 		if (image) {
 			found = image;
@@ -262,7 +265,7 @@ uint32_t activity_resolve(struct activity *activity, struct activity_process *pr
 
 	process->has_unknown_address |= !image;
 	if (!image && !process->dump)
-		image = inherited_image(activity, address);
+		image = inherited_image(activity, process->host, address);
 
 	const uint32_t name = image ? name_in_image(activity, image, naming, address)
 				    : name_outside(activity, naming, address);

@@ -41,6 +41,7 @@ struct activity_class {
 	enum activity_action action;
 	enum activity_kind kind;
 	enum activity_domain domain;
+	uint32_t host;
 	uint32_t name;	/* Of its slices, unless an address names them. */
 	bool is_forked; /* A new thread returns from this call without having made it. */
 	const struct ctf_field *pid, *tid, *pid_ns, *procname, *ip;
@@ -51,6 +52,7 @@ struct activity_input {
 	struct activity_class *classes;
 	uint32_t capacity;
 	enum activity_domain domain;
+	uint32_t host;
 	int64_t pid; /* Of a per-process trace. */
 	const char *procname;
 };
@@ -79,6 +81,7 @@ struct activity_image {
 
 struct activity_process {
 	uint64_t key;
+	uint32_t host;
 	int64_t pid;
 	struct activity_task *tasks;
 	struct activity_image *images;
@@ -129,13 +132,14 @@ struct activity {
 	struct activity_input *inputs;
 	uint32_t input_capacity;
 
+	struct activity_table hosts; /* By name: the number, plus one. */
 	struct activity_table tasks, processes;
-	struct activity_table running; /* By CPU: the tid, plus one. */
+	struct activity_table running; /* By host and CPU: the tid, plus one. */
 	struct activity_task *recent;
 	uint32_t spaces;
 	bool follows_some, has_guessed;
 
-	/* By domain, process and CPU: when the last loss began, and when it ended. */
+	/* By host, domain, process and CPU: when the last loss began, and when it ended. */
 	struct activity_table loss_begins, loss_ends;
 	int64_t loss_horizon[ACTIVITY_DOMAINS];
 
@@ -231,9 +235,10 @@ struct activity_task *activity_task_of(struct activity *activity,
 				       const struct activity_class *class,
 				       const struct ctf_item *item);
 /* A thread that the kernel mentions. `pid` is zero or less if unknown. */
-struct activity_task *activity_task_by_id(struct activity *activity, int64_t pid, int64_t tid);
+struct activity_task *activity_task_by_id(struct activity *activity, uint32_t host, int64_t pid,
+					  int64_t tid);
 /* The id now belongs to a new thread. */
-void activity_forget_id(struct activity *activity, int64_t tid);
+void activity_forget_id(struct activity *activity, uint32_t host, int64_t tid);
 void activity_name_task(struct activity_task *task, const struct ctf_item *item,
 			const struct ctf_field *field);
 void activity_name_process(struct activity_process *process, const char *text, size_t length);

@@ -61,7 +61,7 @@ static void leave_process(struct activity *activity, struct activity_task *task)
 		task->next->link = task->link;
 	if (process->tasks)
 		return;
-	activity_table_remove(&activity->processes, 0, process->key);
+	activity_table_remove(&activity->processes, process->host, process->key);
 	free(process->images);
 	free(process);
 }
@@ -72,16 +72,17 @@ static bool join_process(struct activity *activity, struct activity_task *task, 
 	leave_process(activity, task);
 
 	struct activity_process *process =
-		activity_table_find(&activity->processes, 0, key)->pointer;
+		activity_table_find(&activity->processes, task->thread.host, key)->pointer;
 
 	if (!process) {
 		process = activity_check(activity, calloc(1, sizeof(*process)));
-		if (!process ||
-		    !activity_put(activity, &activity->processes, 0, key, (uintptr_t)process)) {
+		if (!process || !activity_put(activity, &activity->processes, task->thread.host,
+					      key, (uintptr_t)process)) {
 			free(process);
 			return false;
 		}
 		process->key = key;
+		process->host = task->thread.host;
 		process->pid = pid;
 		process->space = ++activity->spaces;
 		process->layout = ++activity->layouts;
@@ -113,15 +114,15 @@ static void retire(struct activity *activity, struct activity_task *task)
 {
 	activity_abandon(activity, task, ACTIVITY_USER);
 	activity_abandon(activity, task, ACTIVITY_KERNEL);
-	activity_table_remove(&activity->tasks, 0, task->key);
+	activity_table_remove(&activity->tasks, task->thread.host, task->key);
 	free_task(activity, task);
 }
 
-static struct activity_task *find_task(struct activity *activity, uint64_t namespace, int64_t pid,
-				       int64_t tid)
+static struct activity_task *find_task(struct activity *activity, uint32_t host, uint64_t namespace,
+				       int64_t pid, int64_t tid)
 {
 	const uint64_t key = key_of(namespace, tid);
-	struct activity_task *task = activity_table_find(&activity->tasks, 0, key)->pointer;
+	struct activity_task *task = activity_table_find(&activity->tasks, host, key)->pointer;
 
 	if (task && (pid <= 0 || pid == task->thread.pid))
 		return task;
@@ -130,11 +131,13 @@ static struct activity_task *find_task(struct activity *activity, uint64_t names
 		retire(activity, TAKE(task, NULL));
 	if (!task) {
 		task = activity_check(activity, calloc(1, sizeof(*task)));
-		if (!task || !activity_put(activity, &activity->tasks, 0, key, (uintptr_t)task)) {
+		if (!task ||
+		    !activity_put(activity, &activity->tasks, host, key, (uintptr_t)task)) {
 			free(task);
 			return NULL;
 		}
 		task->key = key;
+		task->thread.host = host;
 		task->thread.number = activity->summary.threads++;
 		task->thread.tid = tid;
 		task->seen[ACTIVITY_USER].time = task->seen[ACTIVITY_KERNEL].time = INT64_MIN;
@@ -145,18 +148,19 @@ static struct activity_task *find_task(struct activity *activity, uint64_t names
 }
 
 /* Events that only mention a thread must not end the one that the event belongs to. */
-struct activity_task *activity_task_by_id(struct activity *activity, int64_t pid, int64_t tid)
+struct activity_task *activity_task_by_id(struct activity *activity, uint32_t host, int64_t pid,
+					  int64_t tid)
 {
 	struct activity_task *task =
-		activity_table_find(&activity->tasks, 0, key_of(0, tid))->pointer;
+		activity_table_find(&activity->tasks, host, key_of(0, tid))->pointer;
 
-	return task && task->thread.pid ? task : find_task(activity, 0, pid, tid);
+	return task && task->thread.pid ? task : find_task(activity, host, 0, pid, tid);
 }
 
-void activity_forget_id(struct activity *activity, int64_t tid)
+void activity_forget_id(struct activity *activity, uint32_t host, int64_t tid)
 {
 	struct activity_task *task =
-		activity_table_find(&activity->tasks, 0, key_of(0, tid))->pointer;
+		activity_table_find(&activity->tasks, host, key_of(0, tid))->pointer;
 
 	if (task && task->has_exited && task != activity->recent)
 		retire(activity, task);
@@ -172,14 +176,16 @@ static struct activity_task *infer_task(struct activity *activity,
 	struct activity_task *task;
 
 	if (class->action == ACTIVITY_SWITCH)
-		return activity_task_by_id(activity, pid,
+		return activity_task_by_id(activity, class->host, pid,
 					   (int64_t)activity_number(item, class->numbers[0]));
 	if (class->domain == ACTIVITY_KERNEL) {
 		const uint64_t running =
-			activity_table_find(&activity->running, 0, (uint32_t)item->cpu)->number;
+			activity_table_find(&activity->running, class->host, (uint32_t)item->cpu)
+				->number;
 
 		if (running)
-			return activity_task_by_id(activity, pid, (int64_t)running - 1);
+			return activity_task_by_id(activity, class->host, pid,
+						   (int64_t)running - 1);
 	}
 	if (!pid)
 		pid = input->pid;
@@ -188,10 +194,11 @@ static struct activity_task *infer_task(struct activity *activity,
 
 	/* Threads move between streams, so a process is the better guess. */
 	if (pid > 0)
-		task = find_task(activity, class->pid_ns ? activity_number(item, class->pid_ns) : 0,
-				 pid, pid);
+		task = find_task(activity, class->host,
+				 class->pid_ns ? activity_number(item, class->pid_ns) : 0, pid,
+				 pid);
 	else
-		task = find_task(activity, STREAM_NAMESPACE + class->domain, 0,
+		task = find_task(activity, class->host, STREAM_NAMESPACE + class->domain, 0,
 				 FIRST_STREAM_TID + stream);
 	if (task && task->thread.number == known)
 		task->thread.is_guess = true;
@@ -220,10 +227,11 @@ struct activity_task *activity_task_of(struct activity *activity,
 	struct activity_task *task = activity->recent;
 
 	if (!class->tid || !task || task->key != key_of(namespace, tid) ||
-	    (class->pid && task->thread.pid != pid)) {
+	    task->thread.host != class->host || (class->pid && task->thread.pid != pid)) {
 		const struct activity_input *input = &activity->inputs[item->input->number];
 
-		task = class->tid ? find_task(activity, namespace, pid ? pid : input->pid, tid)
+		task = class->tid ? find_task(activity, class->host, namespace,
+					      pid ? pid : input->pid, tid)
 				  : infer_task(activity, class, item, pid);
 		activity->recent = task;
 		if (!task)

@@ -1,7 +1,10 @@
 #include "analysis/export/format.h"
 
 enum {
-	SPILL_SIZE = 256 * KIB
+	SPILL_SIZE = 256 * KIB,
+	/* Viewers know one host, so the pids of each are this far from the last's, in 31 bits. */
+	HOST_STEP = 10000000,
+	HOST_STEPS = 200,
 };
 
 const struct export_format *const export_formats[] = {
@@ -72,7 +75,8 @@ struct export_thread *export_thread(struct exporter *exporter, const struct acti
 		   memcmp(said->process_name, thread->process_name, sizeof(said->name)) != 0;
 	if (*is_news) {
 		if (!TAKE(said->is_known, true))
-			said->pid = thread->pid ?: thread->tid;
+			said->pid = (int64_t)((uint64_t)(thread->pid ?: thread->tid) +
+					      (uint64_t)(thread->host % HOST_STEPS) * HOST_STEP);
 		memcpy(said->name, thread->name, sizeof(said->name));
 		memcpy(said->process_name, thread->process_name, sizeof(said->process_name));
 	}

@@ -356,7 +356,7 @@ static void event(struct exporter *exporter, const struct activity_thread *threa
 
 	if (!class || !introduce(exporter, thread))
 		return;
-	if (class->is_switch && item->cpu >= 0) {
+	if (class->is_switch && item->cpu >= 0 && !thread->host) {
 		put_switch(out, item, class);
 		return;
 	}
