@@ -295,6 +295,15 @@ def test_functions_and_spans_become_slices_of_named_threads(sandbox, build):
     assert int(folded["main"]) > 0
 
 
+def test_functions_keep_their_names_in_a_range_that_begins_after_the_libraries(sandbox, build):
+    record_nested(sandbox, build)
+    first = next(row for row in rows(sandbox, sandbox.output) if "func_entry" in row["name"])
+    begin = "--begin={}.{:09}".format(*divmod(first["time_ns"], 10**9))
+    folded, chrome = (sandbox.furrow("export", "-f", name, begin, sandbox.output).stdout
+                      for name in ("folded", "chrome"))
+    assert "main;" in folded and "0x" not in folded and "statedump" not in chrome
+
+
 def test_perfetto_gets_scheduling_as_ftrace_has_it(sandbox):
     fields = b"old\0" + struct.pack("<iiq", 71, 20, 1) + b"new\0" + struct.pack("<ii", 72, -51)
     trace = write_trace(sandbox.home / "t", [(6, 10, fields)], domain="kernel")

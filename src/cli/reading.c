@@ -128,6 +128,31 @@ static bool open_reader(struct reading *reading, struct error *error)
 	return reading->reader;
 }
 
+static bool describes_libraries(const struct tsdl_class *class)
+{
+	static const char *const providers[] = { "lttng_ust_statedump:", "lttng_ust_lib:",
+						 "lttng_ust_dl:" };
+
+	for (size_t i = 0; class->name && i < COUNT_OF(providers); i++)
+		if (!strncmp(class->name, providers[i], strlen(providers[i])))
+			return true;
+	return false;
+}
+
+bool reading_describes_libraries(const struct ctf_item *item)
+{
+	return item->kind == CTF_ITEM_EVENT && describes_libraries(item->cursor->event);
+}
+
+static bool can_describe_libraries(const struct ctf_reader *reader)
+{
+	for (size_t i = 0; i < ctf_reader_inputs(reader); i++)
+		LIST_FOR_EACH(class, ctf_reader_input(reader, i)->schema->classes)
+			if (describes_libraries(class))
+				return true;
+	return false;
+}
+
 /* The time of the first event, and the end of the last packet. Both are zero without events. */
 static bool probe(struct reading *reading, int64_t *first, int64_t *last, struct error *error)
 {
@@ -141,6 +166,7 @@ static bool probe(struct reading *reading, int64_t *first, int64_t *last, struct
 	while (item && item->kind != CTF_ITEM_EVENT);
 	if (!item && error->code)
 		return false;
+	reading->from_start = reading->needs_libraries && can_describe_libraries(reading->reader);
 	*first = *last = 0;
 	if (item) {
 		ctf_reader_span(reading->reader, first, last);

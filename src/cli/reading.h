@@ -31,8 +31,8 @@ enum {
 struct reading {
 	bool unmerged; /* As in ctf_read_options. */
 	bool no_progress;
-	/* Items before `begin` come too, since those that describe libraries are among them. */
-	bool from_start;
+	/* If the trace can describe libraries, the items before `begin` come too. */
+	bool needs_libraries;
 	bool may_be_missing; /* For reading_find(): a folder need not exist yet. */
 
 	/* Absolute, for titles and messages. */
@@ -46,7 +46,7 @@ struct reading {
 	struct buffer skipped;
 
 	struct call *call;
-	bool has_growing, has_progress, is_probing;
+	bool has_growing, from_start, has_progress, is_probing;
 	uint32_t items;
 	uint64_t next_progress;
 };
@@ -69,6 +69,14 @@ static inline const struct ctf_item *reading_next(struct reading *reading, struc
 		reading_show_progress(reading);
 	return ctf_reader_next(reading->reader, error);
 }
+
+static inline bool reading_is_early(const struct reading *reading, const struct ctf_item *item)
+{
+	return (item->kind == CTF_ITEM_EVENT ? item->time : item->until) < reading->begin;
+}
+
+/* Such an event is needed even if it is early, to give addresses their names. */
+bool reading_describes_libraries(const struct ctf_item *item);
 
 /* To call before writing to standard error. */
 void reading_erase_progress(struct reading *reading);

@@ -201,6 +201,11 @@ bool export_item(struct exporter *exporter, const struct ctf_item *item, struct 
 	return check(exporter, error);
 }
 
+bool export_learn(struct exporter *exporter, const struct ctf_item *item, struct error *error)
+{
+	return activity_feed(exporter->activity, item) || fail_memory(error);
+}
+
 bool export_finish(struct exporter *exporter, struct error *error)
 {
 	exporter->item = NULL;

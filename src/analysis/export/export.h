@@ -35,6 +35,8 @@ void export_free(struct exporter **exporter);
 
 /* Takes every item of a merged reader, in order. */
 bool export_item(struct exporter *exporter, const struct ctf_item *item, struct error *error);
+/* Takes an item that is not for the output, but may tell what later ones mean. */
+bool export_learn(struct exporter *exporter, const struct ctf_item *item, struct error *error);
 bool export_finish(struct exporter *exporter, struct error *error);
 
 const struct export_tally *export_tally(const struct exporter *exporter);

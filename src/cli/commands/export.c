@@ -66,8 +66,15 @@ static bool convert(struct reading *reading, struct exporter *exporter, struct e
 {
 	const struct ctf_item *item;
 
-	while ((item = reading_next(reading, error)) && export_item(exporter, item, error))
-		continue;
+	while ((item = reading_next(reading, error))) {
+		const bool is_taken = !reading_is_early(reading, item)
+					      ? export_item(exporter, item, error)
+					      : !reading_describes_libraries(item) ||
+							export_learn(exporter, item, error);
+
+		if (!is_taken)
+			break;
+	}
 	reading_finish(reading);
 	return !item && !error->code && export_finish(exporter, error);
 }
@@ -90,6 +97,7 @@ static bool run(struct call *call, struct error *error)
 	const int fd = path ? file.fd : STDOUT_FILENO;
 
 	reading.no_progress = isatty(fd);
+	reading.needs_libraries = format->has_slices;
 	if (format->is_binary && isatty(fd))
 		return fail(error, "usage",
 			    "the format %s is binary, and not for a terminal; use --output=FILE",

@@ -45,26 +45,12 @@ static void end_slice(void *context, const struct activity_slice *slice)
 		html_slice(pass->html, slice);
 }
 
-/* Such an event is needed even if it is before the range, to give addresses their names. */
-static bool describes_libraries(const struct ctf_item *item)
-{
-	static const char *const providers[] = { "lttng_ust_statedump:", "lttng_ust_lib:",
-						 "lttng_ust_dl:" };
-	const char *name = item->kind == CTF_ITEM_EVENT ? item->cursor->event->name : NULL;
-
-	for (size_t i = 0; name && i < COUNT_OF(providers); i++)
-		if (!strncmp(name, providers[i], strlen(providers[i])))
-			return true;
-	return false;
-}
-
 static bool read_all(struct pass *pass, struct reading *reading, struct error *error)
 {
 	for (const struct ctf_item *item; (item = reading_next(reading, error));) {
-		const bool is_early =
-			(item->kind == CTF_ITEM_EVENT ? item->time : item->until) < reading->begin;
+		const bool is_early = reading_is_early(reading, item);
 
-		if (is_early && !describes_libraries(item))
+		if (is_early && !reading_describes_libraries(item))
 			continue;
 
 		const struct activity_event *event = activity_feed(pass->activity, item);
@@ -104,7 +90,7 @@ static void present(const struct call *call, json_t *findings)
 
 static bool run(struct call *call, struct error *error)
 {
-	AUTO_READING struct reading reading = { .from_start = true };
+	AUTO_READING struct reading reading = { .needs_libraries = true };
 	__attribute__((cleanup(pass_free))) struct pass pass = { 0 };
 	const struct activity_options options = { .end = end_slice, .context = &pass };
 	const char *page = option_text(call, HTML);

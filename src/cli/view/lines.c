@@ -119,8 +119,7 @@ static bool take(struct lines *lines, const struct ctf_item *item, struct error 
 		if (!event)
 			return fail_memory(error);
 		lines->thread = event->thread;
-		if ((item->kind == CTF_ITEM_EVENT ? item->time : item->until) <
-		    lines->reading->begin)
+		if (reading_is_early(lines->reading, item))
 			return true;
 	}
 	if (UNLIKELY(item->kind != CTF_ITEM_EVENT))

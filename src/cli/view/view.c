@@ -123,7 +123,7 @@ static bool print(struct call *call, struct reading *reading, struct error *erro
 	/* Whatever reads a pipe may well write to the terminal. */
 	reading->no_progress =
 		is_terminal || fstat(STDOUT_FILENO, &output) || S_ISFIFO(output.st_mode);
-	reading->from_start = style.symbols;
+	reading->needs_libraries = style.symbols;
 	if (!reading_open(reading, call, error))
 		return false;
 	sieve_check(&sieve, reading->reader, warn);
