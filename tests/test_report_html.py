@@ -141,7 +141,7 @@ def test_a_summarised_timeline_keeps_the_longest_slices_and_counts_the_rest(sand
 def test_the_file_is_replaced_whole_or_not_at_all(sandbox, small_trace):
     folder = sandbox.home / "pages"
     folder.mkdir()
-    for path, cause in ((folder / "no/page.html", "No such file"), (folder, "a folder")):
+    for path, cause in ((folder / "no/page.html", "No such file"), (folder, "Is a directory")):
         result = sandbox.furrow("report", "--html", path, small_trace, status=1)
         assert cause in result.stderr and not result.stdout
 

@@ -10,8 +10,8 @@
 
 struct html;
 
-/* Fails now if the page could not be written to `path`, which it leaves as it is. */
-struct html *html_new(const char *path, struct error *error);
+/* Null if memory ran out. */
+struct html *html_new(void);
 
 #define AUTO_HTML __attribute__((cleanup(html_free)))
 void html_free(struct html **html);
@@ -20,6 +20,6 @@ void html_free(struct html **html);
 void html_item(struct html *html, const struct ctf_item *item, const struct activity_event *event);
 void html_slice(struct html *html, const struct activity_slice *slice);
 
-/* Once, after activity_finish(), with report_findings(). It replaces the file in one step. */
-bool html_write(struct html *html, const struct activity *activity, json_t *findings,
-		struct error *error);
+/* Once, after activity_finish(), with report_findings(). False if memory ran out. */
+bool html_render(struct html *html, const struct activity *activity, json_t *findings,
+		 struct buffer *page);

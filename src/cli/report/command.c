@@ -1,8 +1,11 @@
+#include <stdio.h>
+
 #include "analysis/html/html.h"
 #include "analysis/report/report.h"
 #include "cli/document.h"
 #include "cli/options.h"
 #include "cli/reading.h"
+#include "cli/replacement.h"
 #include "cli/report/text.h"
 #include "cli/terminal.h"
 
@@ -88,17 +91,32 @@ static void present(const struct call *call, json_t *findings)
 	document_add_members(findings);
 }
 
+static bool write_page(const struct pass *pass, json_t *findings, struct replacement *file,
+		       struct error *error)
+{
+	AUTO_BUFFER struct buffer page = { 0 };
+
+	if (!html_render(pass->html, pass->activity, findings, &page))
+		return fail_memory(error);
+	if (dprintf(file->fd, "%s", page.data) < 0)
+		return fail_errno(error, "cannot write to %s", file->name);
+	return replacement_commit(file, error);
+}
+
 static bool run(struct call *call, struct error *error)
 {
 	AUTO_READING struct reading reading = { .needs_libraries = true };
 	__attribute__((cleanup(pass_free))) struct pass pass = { 0 };
 	const struct activity_options options = { .end = end_slice, .context = &pass };
+	AUTO_REPLACEMENT struct replacement file = { 0 };
 	const char *page = option_text(call, HTML);
 
 	if (!reading_open(&reading, call, error))
 		return false;
-	if (page && !(pass.html = html_new(page, error)))
+	if (page && !replacement_open(&file, page, error))
 		return false;
+	if (page && !(pass.html = html_new()))
+		return fail_memory(error);
 	pass.activity = activity_new(reading.reader, &options, error);
 	if (!pass.activity)
 		return false;
@@ -119,7 +137,7 @@ static bool run(struct call *call, struct error *error)
 
 	/* The page comes first, since --top cuts the lists. If it fails, the findings still show.
 	 */
-	const bool is_whole = !page || html_write(pass.html, pass.activity, findings, error);
+	const bool is_whole = !page || write_page(&pass, findings, &file, error);
 	present(call, findings);
 	if (page && is_whole) {
 		say_blank_line();
