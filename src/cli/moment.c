@@ -10,6 +10,10 @@
 
 #define DIGITS "0123456789"
 
+enum {
+	MS_DIGITS = 13
+};
+
 static int64_t saturated(int64_t seconds, int64_t ns)
 {
 	int64_t time;
@@ -106,6 +110,11 @@ bool moment_parse(const char *text, struct moment *moment, struct error *error)
 	*moment = (struct moment){ .kind = MOMENT_FIXED };
 	if (*bare == '+')
 		return parse_offset(bare + 1, moment, error);
+	/* Such as a time_ns from the JSON or from ClickHouse. As an end, it would cut nothing. */
+	if (strspn(bare, DIGITS) >= MS_DIGITS)
+		return fail(error, "usage",
+			    "%s is too large for seconds since 1970; did you mean %.10s.%.*s?",
+			    bare, bare, (int)SMALLER(strspn(bare + 10, DIGITS), 9U), bare + 10);
 	return (strchr(bare, ':') ? parse_clock(bare, moment) : parse_seconds(bare, moment)) ||
 	       fail(error, "usage",
 		    "'%.100s' is not a time; give [YYYY-MM-DD ]HH:MM[:SS[.NANO]], seconds since "
