@@ -191,6 +191,24 @@ def test_record_reports_crashes_unless_it_is_told_not_to(sandbox, program):
         "record", "--no-crash-handler", "--crash-dir=x", "true", status=1).stderr
 
 
+def test_record_has_the_crash_of_a_program_that_records_nothing(tracer, build, program, tmp_path):
+    plain = build("crash_handler.c", package=None, flags=["-DUNLINKED", "-fno-sanitize=all"])
+    tracer.start_session(events="lttng_ust_statedump:procname")
+    result = tracer.furrow("record", "-o", tmp_path / "out", "-e", "other:*", "sh", "-c",
+                           f"{plain} overflow_thread go join; exec {program} 1", status=139)
+    assert "2 processes crashed" in result.stderr
+    first, second = read_trace(tmp_path / "out").events
+    assert (first.name, second.name) == ("furrow:crash",) * 2
+    assert (first["procname"], second["procname"]) == ("crash_handler", "crash_traced")
+    assert first["vpid"] == first["pid"] != first["tid"] == first["vtid"]
+    assert f"(pid {first['pid']}, thread {first['tid']}) crashed: {first['cause']}" in result.stderr
+    assert re.search(r"recurse\S* at \S*crash_handler.c:\d+", first["stack"])
+    assert {event["procname"] for event in tracer.finish().events} == {"crash_traced"}
+
+    result = tracer.furrow("record", "env", "FURROW_CRASH_HELPER=none", plain, "segv", status=139)
+    assert "not in the trace: furrow-crash-helper could not be started" in result.stderr
+
+
 def test_a_program_written_for_lttng_records_its_crash(sandbox, build):
     program = build("crash_traced_lttng.c", package="lttng-ust")
     result = sandbox.furrow("record", "-o", sandbox.output, program, status=134)

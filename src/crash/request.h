@@ -30,6 +30,13 @@ enum {
 	CRASH_OTHERS = 64,
 };
 
+enum crash_task {
+	CRASH_TASK_REPORT,
+	/* After a report under `furrow record`: write `reply` as the event, for want of libfurrow.
+	 */
+	CRASH_TASK_EVENT,
+};
+
 /* A thread that stands in the handler. Addresses are in the program. */
 struct crash_fault {
 	int32_t tid; /* 0: unused. Stored last. */
@@ -55,7 +62,7 @@ struct crash_request {
 	uint32_t size;	       /* of this struct */
 	uint32_t pointer_size; /* of the program */
 	int32_t pid;
-	uint32_t unused;
+	uint32_t task;	       /* enum crash_task */
 	uint64_t monotonic_ns; /* when the handler was entered */
 	uint64_t realtime_ns;
 	uint64_t deadline_ns; /* on CLOCK_MONOTONIC */

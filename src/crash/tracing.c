@@ -25,12 +25,13 @@ uint64_t crash_tracing_look_back(void)
 	return (uintptr_t)recent;
 }
 
-void crash_tracing_record(const struct crash_facts *facts)
+bool crash_tracing_record(const struct crash_facts *facts)
 {
 	for (int i = 0; i < CRASH_HOOK_SLOTS; i++) {
 		const struct crash_hook *hook = furrow_crash_slots.hooks[i];
 
 		if (hook && hook->record(facts))
-			return;
+			return true;
 	}
+	return false;
 }

@@ -16,6 +16,6 @@ uint64_t crash_tracing_look_back(void);
 
 /*
  * Writes the event furrow:crash and asks for snapshots. Call once, when no helper holds the other
- * threads any more, and also if the helper failed.
+ * threads any more, and also if the helper failed. False if no session got it.
  */
-void crash_tracing_record(const struct crash_facts *facts);
+bool crash_tracing_record(const struct crash_facts *facts);

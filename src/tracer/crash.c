@@ -1,4 +1,6 @@
 /* What libfurrow does for a crash handler: see tracer/crash_hook.h. */
+#include "tracer/crash.h"
+
 #include <sys/prctl.h>
 
 #include "base/os.h"
@@ -50,6 +52,9 @@ static struct furrow_event event = { .name = "furrow:crash",
 				     .fields = fields,
 				     .level = FURROW_CRIT };
 
+/* Zero unless the crash is another process's. */
+static pid_t crashed_pid;
+
 /* Whole lines from the innermost frame on. */
 static struct furrow_piece clip_stack(const char *text, size_t length, size_t room)
 {
@@ -91,8 +96,8 @@ static void write_to(struct sink *sink, const struct crash_facts *facts)
 	const struct shm_process *process = sink->presence->file->shared;
 	const size_t room = room_for_stack(sink);
 	const size_t frames = SMALLER(facts->frame_count, room / 4 / sizeof(*facts->frames));
-	const struct scalars scalars = { facts->signal, facts->address, getpid(), facts->tid,
-					 (uint32_t)frames };
+	const struct scalars scalars = { facts->signal, facts->address, crashed_pid ?: getpid(),
+					 facts->tid, (uint32_t)frames };
 	const char *cause = facts->cause ?: "";
 	char signal[16] = "SIG", name[16] = "";
 
@@ -128,7 +133,7 @@ static uint64_t fitness(const struct sink *sink)
 	    (sink->file && !ring_file_is_whole(sink->file, &sink->channel.geometry)))
 		return 0;
 
-	const bool asks = selector_matches(sink, &event);
+	const bool asks = sink->presence->of_record || selector_matches(sink, &event);
 	if (!asks && !sink->file)
 		return 0;
 	/* Rings that are mapped need no descriptor. */
@@ -176,6 +181,15 @@ static bool record(const struct crash_facts *facts)
 	route_update_for_one(&event, NULL);
 	registry_unlock(&guard);
 	return recorded;
+}
+
+bool tracer_record_crash_of(const struct identity *thread, const struct crash_facts *facts)
+{
+	if (!registry_start_as(thread))
+		return false;
+	crashed_pid = thread->pid;
+	record(facts);
+	return true;
 }
 
 static const struct crash_recent *look_back(void)

@@ -25,7 +25,7 @@ static struct daemon daemons[MAX_DAEMONS];
 static int daemon_count;
 static struct presence_file *files;
 
-static void follow(const char *path, size_t length, bool create)
+static void follow(const char *path, size_t length, bool create, bool of_record)
 {
 	char *copy = daemon_count < MAX_DAEMONS && length < PATH_MAX / 2 + 1 && *path == '/'
 			     ? heap_alloc(length + 1)
@@ -35,11 +35,12 @@ static void follow(const char *path, size_t length, bool create)
 		return;
 	memcpy(copy, path, length);
 	daemons[daemon_count] =
-		(struct daemon){ .presence = { copy, &files[daemon_count] }, .create = create };
+		(struct daemon){ .presence = { copy, &files[daemon_count], of_record },
+				 .create = create };
 	daemon_count++;
 }
 
-bool daemons_init(void)
+bool daemons_init(bool only_of_record)
 {
 	const char *recorders = secure_getenv(RUNDIR_RECORD_VARIABLE);
 	char own[PATH_MAX] = "";
@@ -49,14 +50,14 @@ bool daemons_init(void)
 	if (!files)
 		return false;
 	/* `furrow record` promises to leave nothing behind. */
-	if (rundir_path(own, &error))
-		follow(own, strlen(own), !recorders || !*recorders);
-	if (strcmp(own, RUNDIR_SYSTEM) != 0)
-		follow(RUNDIR_SYSTEM, strlen(RUNDIR_SYSTEM), false);
+	if (!only_of_record && rundir_path(own, &error))
+		follow(own, strlen(own), !recorders || !*recorders, false);
+	if (!only_of_record && strcmp(own, RUNDIR_SYSTEM) != 0)
+		follow(RUNDIR_SYSTEM, strlen(RUNDIR_SYSTEM), false, false);
 	for (const char *at = recorders; at && *at; at += strspn(at, ":")) {
 		const size_t length = strcspn(at, ":");
 
-		follow(at, length, false);
+		follow(at, length, false, true);
 		at += length;
 	}
 	return true;

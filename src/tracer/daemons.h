@@ -15,7 +15,7 @@ enum {
 };
 
 /* Chooses the directories, from the environment. False if there is no memory. */
-bool daemons_init(void);
+bool daemons_init(bool only_of_record);
 
 /* Lets the next daemons_read() make this process's own files in place of its parent's. */
 void daemons_after_fork(void);

@@ -19,6 +19,7 @@ struct presence_file {
 struct presence {
 	const char *path; /* Of the run directory. */
 	struct presence_file *file;
+	bool of_record; /* The daemon is that of an enclosing `furrow record`. */
 };
 
 /* Makes the process file, if the limits of the process allow one, and sweeps a few dead ones. */

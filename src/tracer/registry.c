@@ -206,20 +206,41 @@ static void after_fork_in_child(void)
 	registry_unlock(&fork_guard);
 }
 
-static bool start(void)
+static bool prepare(bool only_of_record)
 {
-	const char *choice = secure_getenv("FURROW_THREAD");
 	bool *flag = map_wiped_on_fork(sizeof(*flag));
 
-	if (!flag || !daemons_init())
+	if (!flag || !daemons_init(only_of_record))
 		return false;
 	attached = flag;
-	thread_allowed = !choice || strcmp(choice, "0") != 0;
-	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 	sinks_init();
 	counters_init();
 	manifest_add(statedump_events, statedump_event_count);
+	return true;
+}
+
+static bool start(void)
+{
+	const char *choice = secure_getenv("FURROW_THREAD");
+
+	if (!prepare(false))
+		return false;
+	thread_allowed = !choice || strcmp(choice, "0") != 0;
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 	attach(false);
+	return true;
+}
+
+bool registry_start_as(const struct identity *identity)
+{
+	LOCKED;
+	struct thread *self = prepare(true) ? thread_claim() : NULL;
+
+	if (!self)
+		return false;
+	*attached = true;
+	self->identity = *identity;
+	daemons_read(false);
 	return true;
 }
 

@@ -26,5 +26,13 @@ void registry_unlock(const struct registry_guard *guard);
  */
 bool registry_lock_for_crash(struct registry_guard *guard);
 
+struct identity;
+
+/*
+ * For a process that has no events, and stands in for another: joins the sessions of `furrow
+ * record` alone, with no thread and no state dump. Call it once.
+ */
+bool registry_start_as(const struct identity *identity);
+
 /* Takes up whatever the daemons have published. Needs the lock. */
 void registry_refresh(bool threaded);

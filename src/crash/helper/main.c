@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "crash/helper/output.h"
 #include "crash/helper/report.h"
+#include "crash/helper/stand_in.h"
 
 /* A full stack of 8 MiB holds at most half as many. */
 #define MOST_FRAMES ((size_t)1 << 20)
@@ -208,6 +209,8 @@ static bool run(struct reporter *reporter, struct error *error)
 {
 	struct crash_report *report = &reporter->report;
 
+	if (report->program.request.task == CRASH_TASK_EVENT)
+		return crash_stand_in(&report->program, error);
 	if (!crash_threads_interrupt(&report->threads, &report->program,
 				     deadline(reporter, STOPPING_ENDS)))
 		return fail_memory(error);

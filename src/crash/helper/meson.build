@@ -15,9 +15,9 @@ configure_file(output: 'syscall_names.h',
 
 executable('furrow-crash-helper',
   'cause.c', 'events.c', 'json.c', 'main.c', 'output.c', 'program.c', 'registers.c', 'stack.c',
-  'threads.c', '../format.c', '../signals.c',
+  'stand_in.c', 'threads.c', '../format.c', '../signals.c',
   include_directories: includes,
-  link_with: [analysis, ctf, symbols],
+  link_with: [analysis, ctf, symbols, tracer, shm, rules, base],
   dependencies: jansson,
   install: true,
   install_dir: crash_helper_dir)

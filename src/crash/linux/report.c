@@ -107,11 +107,28 @@ static void print_problem(void)
 	crash_print(text.data, text.length);
 }
 
+static void ask_helper_to_record(void)
+{
+	char line[256];
+	struct crash_text text = crash_text_start(line, sizeof(line));
+
+	request.task = CRASH_TASK_EVENT;
+	request.deadline_ns = raw_time(CLOCK_MONOTONIC) + crash_settings()->timeout_ns;
+
+	const char *failure = problem ?: crash_spawn_helper(&request);
+	if (!failure)
+		return;
+	crash_text_add(&text, "The crash is not in the trace: ");
+	crash_text_add(&text, failure);
+	crash_text_add(&text, ".");
+	crash_text_end_line(&text);
+	crash_print(text.data, text.length);
+}
+
 static void record(void)
 {
 	const struct crash_reply *reply = &request.reply;
-
-	crash_tracing_record(&(struct crash_facts){
+	const struct crash_facts facts = {
 		.signal = request.fault.signal,
 		.tid = request.fault.tid,
 		.address = request.fault.address,
@@ -120,7 +137,10 @@ static void record(void)
 		.frame_count = SMALLER(reply->frame_count, CRASH_REPLY_FRAMES),
 		.stack = reply->text,
 		.stack_length = strnlen(reply->text, sizeof(reply->text) - 1),
-	});
+	};
+
+	if (!crash_tracing_record(&facts) && crash_settings()->under_record)
+		ask_helper_to_record();
 }
 
 void crash_report_skip_step(void)
@@ -171,6 +191,7 @@ void crash_report(const siginfo_t *info, const ucontext_t *context)
 	request.size = sizeof(request);
 	request.pointer_size = sizeof(void *);
 	request.pid = raw_pid();
+	request.task = CRASH_TASK_REPORT;
 	request.monotonic_ns = raw_time(CLOCK_MONOTONIC);
 	request.realtime_ns = raw_time(CLOCK_REALTIME);
 	request.deadline_ns = request.monotonic_ns + settings->timeout_ns;

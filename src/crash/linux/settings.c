@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/rundir.h"
 #include "base/util.h"
 #include "crash/linux/module.h"
 
@@ -137,6 +138,7 @@ bool crash_settings_load(const char *folder)
 		return false;
 	next->timeout_ns = read_timeout_ms() * NS_PER_MS;
 	next->under_valgrind = is_preloaded("/vgpreload_core");
+	next->under_record = secure_getenv(RUNDIR_RECORD_VARIABLE);
 	copy_environment(next);
 	current = !current;
 	return true;

@@ -12,6 +12,7 @@ struct crash_settings {
 	char folder[CRASH_FOLDER_SIZE];
 	uint64_t timeout_ns;
 	bool under_valgrind;
+	bool under_record;
 	char *environment[64]; /* The helper's. */
 	char strings[8192];
 };
