@@ -50,8 +50,8 @@ BABELTRACE = Peer("babeltrace2", ["babeltrace2", "--version"], ["babeltrace2"])
 LTTNG = Peer("LTTng", ["lttng", "--version"], ["lttng-tools", "liblttng-ust-dev", "babeltrace2"])
 UFTRACE = Peer("uftrace", ["uftrace", "--version"], ["uftrace"])
 PERF = Peer("perf", ["perf", "--version"], ["linux-perf"])
-CLICKHOUSE = Peer("ClickHouse", ["env", f"PATH={os.environ['PATH']}:/usr/sbin", "clickhouse-server",
-                                 "--version"], ["clickhouse-server", "python3-pytest"])
+CLICKHOUSE = Peer("ClickHouse", ["dpkg-query", "--show", "clickhouse-server"],
+                  ["clickhouse-server", "python3-pytest"])
 
 
 @dataclass
@@ -83,7 +83,7 @@ BENCHMARKS = {
 def parse_options() -> tuple[argparse.Namespace, dict[str, list[str]]]:
     """Also the chosen benchmarks, each with its chosen cases; none stands for all."""
     listing = "\n".join(f"  {name:10} {' '.join(each.cases)}" for name, each in BENCHMARKS.items())
-    parser = argparse.ArgumentParser(description=__doc__, epilog=f"benchmarks and cases:\n{listing}",
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"benchmarks, cases:\n{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="BENCHMARK[/CASE]", help="default: all")
     parser.add_argument("--prefix", type=Path,

@@ -18,6 +18,8 @@ from tracers import CALLS, Running, Tracer, rivals, running
 BURST = 30_000  # Events for each of many senders: enough to fill the relay's buffers.
 URL = "net://127.0.0.1"
 
+Way = tuple[Tracer, str, list[str], list[str]]  # The relay, options for both, and for `create`.
+
 
 @dataclass
 class Setup:
@@ -59,7 +61,7 @@ def start(on: Running, name: str, *options: str, buffers: int = 16) -> None:
 def cpu(setup: Setup) -> Table:
     rounds = setup.bench.size(20)
 
-    def once(way: tuple[Tracer, str, list[str], list[str]]) -> Figures:
+    def once(way: Way) -> Figures:
         tracer, program, tls, more = way
         with relaying(program, *tls) as relay, running(tracer) as on:
             start(on, "s", *tls, *more)
@@ -71,11 +73,11 @@ def cpu(setup: Setup) -> Table:
             relay.expect("s", rounds * CALLS)
             return {"ns": spent / stream_bytes(relay.output)}
 
-    found = setup.bench.in_turns({"LTTng": (setup.lttng, "lttng-relayd", [], []),
-                                  "Plain": (setup.furrow, setup.program, [], []),
-                                  "furrow with TLS": (setup.furrow, setup.program, setup.tls, []),
-                                  "furrow with zstd": (setup.furrow, setup.program, [],
-                                                       ["--compress"])}, once)
+    ways: dict[str, Way] = {"LTTng": (setup.lttng, "lttng-relayd", [], []),
+                            "Plain": (setup.furrow, setup.program, [], []),
+                            "furrow with TLS": (setup.furrow, setup.program, setup.tls, []),
+                            "furrow with zstd": (setup.furrow, setup.program, [], ["--compress"])}
+    found = setup.bench.in_turns(ways, once)
     theirs = found.pop("LTTng")["ns"]
     return Table("ns of the relay's CPU for a byte",
                  {way: versus("lttng-relayd", theirs, ours["ns"]) for way, ours in found.items()})

@@ -23,7 +23,7 @@ def ratio(above: list[float], below: list[float]) -> float:
     """The median of each turn's own ratio. Noise can leave a difference at zero or less."""
     if min(above + below) <= 0:
         return math.nan
-    return median(map(operator.truediv, above, below))
+    return median(first / second for first, second in zip(above, below, strict=True))
 
 
 def times(value: float) -> str:

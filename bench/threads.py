@@ -25,6 +25,6 @@ def measure(bench: Bench) -> list[Table]:
     table = Table("ns of CPU for a call")
     for threads, label in bench.chosen(CASES).items():
         theirs, ours = bench.in_turns(tracers, partial(once, bench, int(threads))).values()
-        table.rows[label] = (versus("LTTng", theirs["cost"], ours["cost"])
-                             | {"Multiple of the floor": number(ratio(ours["cost"], ours["floor"]))})
+        table.rows[label] = versus("LTTng", theirs["cost"], ours["cost"])
+        table.rows[label]["Multiple of the floor"] = number(ratio(ours["cost"], ours["floor"]))
     return [table]
