@@ -1,7 +1,7 @@
 cli_sources = files(
   'call.c', 'command.c', 'daemon.c', 'destination.c', 'document.c', 'domain.c', 'options.c',
   'kernel_rule.c', 'local_relay.c', 'paths.c', 'process.c', 'summary.c', 'terminal.c', 'usage.c',
-  'moment.c', 'reading.c',
+  'elf_file.c', 'moment.c', 'reading.c',
   'commands/add_context.c',
   'commands/clear.c',
   'commands/create.c',

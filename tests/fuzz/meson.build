@@ -16,7 +16,7 @@ targets = {
   'catalogue': harness,
   'control': [harness, lone_daemon],
   'decoder': [harness, declare_dependency(link_with: analysis)],
-  'elf': [harness, declare_dependency(sources: '../../src/cli/doctor/elf_file.c')],
+  'elf': [harness, declare_dependency(sources: '../../src/cli/elf_file.c')],
   'filter_program': [harness, declare_dependency(sources: 'filter_trial.c')],
   'filter_text': [harness, declare_dependency(sources: 'filter_trial.c')],
   'journal': harness,

@@ -1,7 +1,7 @@
 /* Finds a program's libraries in the dynamic loader's order, without running anything. */
 #pragma once
 
-#include "cli/doctor/elf_file.h"
+#include "cli/elf_file.h"
 
 struct library {
 	struct library *next;

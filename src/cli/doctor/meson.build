@@ -1,2 +1,2 @@
-cli_sources += files('binary.c', 'doctor.c', 'elf_file.c', 'exam.c', 'kernel.c', 'libraries.c',
+cli_sources += files('binary.c', 'doctor.c', 'exam.c', 'kernel.c', 'libraries.c',
                      'matching.c', 'patient.c', 'running.c', 'system.c')

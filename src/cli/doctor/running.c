@@ -5,8 +5,8 @@
 #include "base/rundir.h"
 #include "base/util.h"
 #include "cli/doctor/advice.h"
-#include "cli/doctor/elf_file.h"
 #include "cli/doctor/matching.h"
+#include "cli/elf_file.h"
 
 #define FILES_FOLDER "/" RUNDIR_PROCESSES "/"
 

@@ -1,8 +1,9 @@
-#include "cli/doctor/elf_file.h"
+#include "cli/elf_file.h"
 
 #include <elf.h>
 #include <endian.h>
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -15,10 +16,12 @@ enum {
 };
 
 #define MAX_SCANNED GIB
+#define MAX_TABLE_SIZE (256 * MIB)
 
 struct image {
 	int fd;
 	bool wide;
+	bool with_traits;
 	uint16_t count;
 	Elf64_Phdr segments[MAX_SEGMENTS];
 };
@@ -118,7 +121,8 @@ static bool read_dependencies(struct elf_file *elf, const struct image *image,
 		if (entry.d_tag == DT_STRSZ)
 			size = entry.d_un.d_val;
 	}
-	if (holds(image->fd, offset_of(image, strings), size, "__cyg_profile_func_enter."))
+	if (image->with_traits &&
+	    holds(image->fd, offset_of(image, strings), size, "__cyg_profile_func_enter."))
 		elf->traits |= ELF_CALLS_PROFILER;
 	for (unsigned i = 0; read_dynamic(image, table, i, &entry); i++) {
 		struct buffer *out = entry.d_tag == DT_NEEDED	 ? &elf->needed
@@ -155,10 +159,10 @@ static bool read_segments(struct elf_file *elf, struct image *image, uint64_t ta
 			return false;
 		loaded = LARGER(loaded, segment->p_offset + segment->p_filesz);
 	}
-	if (holds(image->fd, 0, loaded, "FURROW_THREAD.") &&
+	if (image->with_traits && holds(image->fd, 0, loaded, "FURROW_THREAD.") &&
 	    holds(image->fd, 0, loaded, "FURROW_RECORD."))
 		elf->traits |= ELF_HOLDS_FURROW;
-	if (holds(image->fd, 0, loaded, "liblttng-ust-tracepoint.so.1."))
+	if (image->with_traits && holds(image->fd, 0, loaded, "liblttng-ust-tracepoint.so.1."))
 		elf->traits |= ELF_OPENS_LTTNG;
 	return !dynamic || read_dependencies(elf, image, dynamic);
 }
@@ -179,14 +183,14 @@ int elf_file_open(const char *path, struct error *error)
 	return fd;
 }
 
-bool elf_file_read(struct elf_file *elf, int fd, struct error *error)
+static bool read_file(struct elf_file *elf, int fd, bool with_traits, struct error *error)
 {
 	union {
 		Elf64_Ehdr wide;
 		Elf32_Ehdr narrow;
 	} header = { 0 };
 	const unsigned char *ident = header.wide.e_ident;
-	struct image image = { .fd = fd };
+	struct image image = { .fd = fd, .with_traits = with_traits };
 
 	if (fstat(fd, &elf->status) || pread(fd, &header, sizeof(header), 0) < 0)
 		return fail_errno(error, "cannot be read");
@@ -203,6 +207,62 @@ bool elf_file_read(struct elf_file *elf, int fd, struct error *error)
 	return read_segments(elf, &image,
 			     image.wide ? header.wide.e_phoff : header.narrow.e_phoff) ||
 	       fail(error, "usage", "is a damaged or truncated ELF file");
+}
+
+bool elf_file_read(struct elf_file *elf, int fd, struct error *error)
+{
+	return read_file(elf, fd, true, error);
+}
+
+bool elf_file_skim(struct elf_file *elf, int fd, struct error *error)
+{
+	return read_file(elf, fd, false, error);
+}
+
+bool elf_file_is_native(const struct elf_file *elf)
+{
+	return elf->wide == (sizeof(void *) == 8);
+}
+
+/* With a terminator after it. Null if it is not all there. */
+static void *load(const struct elf_file *elf, int fd, uint64_t offset, uint64_t size)
+{
+	AUTO_FREE char *data = size <= SMALLER((uint64_t)elf->status.st_size, MAX_TABLE_SIZE)
+				       ? calloc(size + 1, 1)
+				       : NULL;
+
+	return data && read_at(fd, data, size, offset) ? TAKE(data, NULL) : NULL;
+}
+
+static bool visit_table(const struct elf_file *elf, int fd, const ElfW(Shdr) * table,
+			const ElfW(Shdr) * strings, elf_file_visitor *visit, void *context)
+{
+	AUTO_FREE ElfW(Sym) *symbols = load(elf, fd, table->sh_offset, table->sh_size);
+	AUTO_FREE char *names = load(elf, fd, strings->sh_offset, strings->sh_size);
+
+	if (!symbols || !names)
+		return false;
+	for (size_t i = 0; i < table->sh_size / sizeof(*symbols); i++)
+		visit(context, names + SMALLER(symbols[i].st_name, strings->sh_size),
+		      symbols[i].st_shndx != SHN_UNDEF);
+	return true;
+}
+
+/* Only a section header says how many symbols there are. */
+bool elf_file_symbols(const struct elf_file *elf, int fd, elf_file_visitor *visit, void *context)
+{
+	ElfW(Ehdr) header;
+
+	if (!elf_file_is_native(elf) || !read_at(fd, &header, sizeof(header), 0))
+		return false;
+
+	AUTO_FREE ElfW(Shdr) *sections =
+		load(elf, fd, header.e_shoff, header.e_shnum * sizeof(*sections));
+	for (size_t i = 0; sections && i < header.e_shnum; i++)
+		if (sections[i].sh_type == SHT_DYNSYM && sections[i].sh_link < header.e_shnum)
+			return visit_table(elf, fd, &sections[i], &sections[sections[i].sh_link],
+					   visit, context);
+	return false;
 }
 
 void elf_file_free(struct elf_file *elf)

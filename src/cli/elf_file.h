@@ -30,3 +30,13 @@ int elf_file_open(const char *path, struct error *error);
 /* Fills a zeroed `elf`, which must be freed even after a failure. */
 bool elf_file_read(struct elf_file *elf, int fd, struct error *error);
 void elf_file_free(struct elf_file *elf);
+
+/* The same without `traits`, for which the whole file is searched. */
+bool elf_file_skim(struct elf_file *elf, int fd, struct error *error);
+
+/* Whether it has the word size of this program. */
+bool elf_file_is_native(const struct elf_file *elf);
+
+/* Visits the dynamic symbols of a native file. False if they cannot be read. */
+typedef void elf_file_visitor(void *context, const char *name, bool defined);
+bool elf_file_symbols(const struct elf_file *elf, int fd, elf_file_visitor *visit, void *context);
