@@ -1,8 +1,4 @@
-relay_client_sources += files(
-  'courier.c',
-  'preamble.c',
-  'sender.c',
-  'settings.c',
-  'spool.c',
-  'uplink.c',
-)
+relay_client_sources += files('preamble.c', 'settings.c', 'spool.c')
+if has_relay
+  relay_client_sources += files('courier.c', 'sender.c', 'uplink.c')
+endif
