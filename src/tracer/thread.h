@@ -41,7 +41,8 @@ extern _Atomic uintptr_t thread_epoch __attribute__((visibility("hidden")));
 /* Only for a thread in the state THREAD_IDLE. The fences that these lack are threads_epoch()'s. */
 static inline void thread_enter(struct thread *self)
 {
-	STORE(self->state, LOAD(thread_epoch));
+	/* Acquire: a thread that sees an epoch must not read a route from before it. */
+	STORE(self->state, LOAD_ACQUIRE(thread_epoch));
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
