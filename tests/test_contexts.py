@@ -122,8 +122,8 @@ def test_a_counter_that_cannot_be_opened_is_reported(tracer, writer):
 @pytest.fixture
 def stacks(tracer, build):
     """Plays a scenario, and returns the program and the call stack of each event."""
-    if platform.machine() != "x86_64":
-        pytest.skip("furrow unwinds on x86-64 only")
+    if platform.machine() not in ("x86_64", "aarch64"):
+        pytest.skip("furrow unwinds on x86-64 and AArch64 only")
 
     def play(scenario, reader="babeltrace2", **options):
         program = build("context_stacks.c", flags=["-no-pie"], **options)

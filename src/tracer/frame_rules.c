@@ -38,6 +38,7 @@ enum {
 	CFA_VAL_OFFSET,
 	CFA_VAL_OFFSET_SF,
 	CFA_VAL_EXPRESSION,
+	CFA_AARCH64_NEGATE_RA_STATE = 0x2d,
 	CFA_GNU_ARGS_SIZE = 0x2e,
 	/* These have an operand in their low bits. */
 	CFA_ADVANCE_LOC = 0x40,
@@ -159,7 +160,7 @@ static bool read_common(struct machine *machine, struct dwarf_input *input)
 		;
 	machine->code_unit = dwarf_leb(input, false);
 	machine->data_unit = dwarf_leb(input, true);
-	if ((version != 1 && version != 3) || dwarf_leb(input, false) != FRAME_REGISTERS - 1)
+	if ((version != 1 && version != 3) || dwarf_leb(input, false) != FRAME_RETURN_ADDRESS)
 		return false;
 	machine->address_encoding = 0;
 	machine->augmented = *letter == 'z';
@@ -176,7 +177,7 @@ static bool read_common(struct machine *machine, struct dwarf_input *input)
 			dwarf_fixed(&data, 1, false);
 		else if (*letter == 'S')
 			machine->rules->is_signal_frame = true;
-		else
+		else if (*letter != 'B' && *letter != 'G') /* AArch64's second key, and tags. */
 			return false;
 	}
 	return true;
@@ -266,6 +267,7 @@ static bool execute(struct machine *machine, uint8_t code, struct dwarf_input *i
 
 	switch (code > CFA_OPERAND_MASK ? code - operand : code) {
 	case CFA_NOP:
+	case CFA_AARCH64_NEGATE_RA_STATE: /* Every return address is taken to be signed. */
 		return true;
 	case CFA_ADVANCE_LOC:
 		machine->location += operand * machine->code_unit;

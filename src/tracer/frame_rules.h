@@ -7,9 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-	FRAME_REGISTERS = 17
-};
+#include "tracer/callstack_machine.h"
 
 /* Offsets are from the frame's base, which DWARF calls the CFA. */
 enum frame_rule {

@@ -1,7 +1,8 @@
 # Unwinding needs glibc 2.35, for the one way to find an object without a lock.
-can_unwind = (host_machine.cpu_family() == 'x86_64' and cc.sizeof('void *') == 8 and
+can_unwind = (host_machine.cpu_family() in ['aarch64', 'x86_64'] and
+              host_machine.endian() == 'little' and cc.sizeof('void *') == 8 and
               glibc.version_compare('>=2.35'))
-callstack = can_unwind ? ['callstack_x86_64.c', 'frame_rules.c'] : ['callstack_none.c']
+callstack = can_unwind ? ['callstack.c', 'frame_rules.c'] : ['callstack_none.c']
 
 tracer = static_library('tracer',
   'blocking.c', 'contexts.c', 'counters.c', 'daemons.c', 'emit.c', 'follower.c', 'garbage.c',

@@ -71,11 +71,20 @@ void liar(void *address);
 __asm__(".text\n"
 	".type liar, @function\n"
 	"liar: .cfi_startproc\n"
+#ifdef __aarch64__
+	"stp x19, x30, [sp, -16]!\n"
+	"mov x19, x0\n"
+	".cfi_def_cfa x19, 16\n"
+	".cfi_offset x30, -8\n"
+	"bl leaf\n"
+	"ldp x19, x30, [sp], 16\n"
+#else
 	"pushq %rbx\n"
 	"movq %rdi, %rbx\n"
 	".cfi_def_cfa %rbx, 16\n"
 	"call leaf\n"
 	"popq %rbx\n"
+#endif
 	"ret\n"
 	".cfi_endproc\n"
 	".size liar, . - liar\n");

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/util.h"
 #include "tracer/callstack.h"
@@ -9,9 +11,8 @@
 // NOLINTBEGIN(performance-no-int-to-ptr): registers hold addresses
 
 enum {
-	PAGE = 4096,
-	STACK_POINTER = 7,
-	PROGRAM_COUNTER = 16,
+	STACK_POINTER = FRAME_STACK_POINTER,
+	PROGRAM_COUNTER = FRAME_PROGRAM_COUNTER,
 	MAX_OWN_FRAMES = 16,
 	EXPRESSION_DEPTH = 8,
 };
@@ -41,12 +42,17 @@ struct walk {
 	uintptr_t good_page; /* The last one that was found readable. */
 };
 
+static uintptr_t page_of(uintptr_t address)
+{
+	return round_down(address, (uintptr_t)getpagesize());
+}
+
 /* Asks the kernel each time: what was a stack during an earlier event may be gone. */
 static bool is_readable(struct walk *walk, uintptr_t address)
 {
-	const uintptr_t page = round_down(address, PAGE);
+	const uintptr_t page = page_of(address);
 
-	if (page != walk->good_page && madvise((void *)page, PAGE, MADV_POPULATE_READ))
+	if (page != walk->good_page && madvise((void *)page, 1, MADV_POPULATE_READ))
 		return false;
 	walk->good_page = page;
 	return true;
@@ -127,7 +133,9 @@ static bool recover(struct walk *walk, const struct frame_rules *rules, uintptr_
 	switch (rules->row.kinds[number]) {
 	case RULE_SAME:
 		*value = number == STACK_POINTER ? base : walk->registers[number];
-		return number != PROGRAM_COUNTER;
+		/* A link register lasts only until the function's first call. */
+		return number != FRAME_RETURN_ADDRESS ||
+		       (number != PROGRAM_COUNTER && walk->interrupted);
 	case RULE_AT_OFFSET:
 		return load(walk, base + (uintptr_t)(intptr_t)operand, value);
 	case RULE_IS_OFFSET:
@@ -146,6 +154,27 @@ static bool recover(struct walk *walk, const struct frame_rules *rules, uintptr_
 	}
 }
 
+static __attribute__((no_sanitize("address"))) bool is_at_sigreturn(struct walk *walk)
+{
+	const uintptr_t pc = walk->registers[PROGRAM_COUNTER];
+	const volatile uint32_t *code = (const uint32_t *)pc;
+
+	return FRAME_BARE_SIGRETURN != 0 && pc % sizeof(*code) == 0 && is_readable(walk, pc) &&
+	       is_readable(walk, pc + sizeof(*code)) &&
+	       ((uint64_t)code[1] << 32 | code[0]) == FRAME_BARE_SIGRETURN;
+}
+
+static bool step_out_of_signal(struct walk *walk)
+{
+	const uintptr_t context = walk->registers[STACK_POINTER] + sizeof(siginfo_t);
+
+	for (int number = 0; number < FRAME_REGISTERS; number++)
+		if (!load(walk, context + frame_place_in_context(number), &walk->registers[number]))
+			return false;
+	walk->interrupted = true;
+	return walk->registers[PROGRAM_COUNTER];
+}
+
 static bool step_to_caller(struct walk *walk)
 {
 	/* A call can be the last instruction of its function. */
@@ -156,7 +185,7 @@ static bool step_to_caller(struct walk *walk)
 
 	if (_dl_find_object((void *)pc, &object) || !object.dlfo_eh_frame ||
 	    !frame_rules_find(object.dlfo_eh_frame, pc, &rules))
-		return false;
+		return is_at_sigreturn(walk) && step_out_of_signal(walk);
 	if (rules.row.base_register < FRAME_REGISTERS)
 		base = walk->registers[rules.row.base_register] +
 		       (uintptr_t)(intptr_t)rules.row.base_operand;
@@ -165,6 +194,7 @@ static bool step_to_caller(struct walk *walk)
 	for (int number = 0; number < FRAME_REGISTERS; number++)
 		if (!recover(walk, &rules, base, number, &caller[number]))
 			return false;
+	caller[PROGRAM_COUNTER] = frame_plain_address(caller[FRAME_RETURN_ADDRESS]);
 
 	const bool moved = caller[STACK_POINTER] != walk->registers[STACK_POINTER] ||
 			   caller[PROGRAM_COUNTER] != walk->registers[PROGRAM_COUNTER];
@@ -211,20 +241,8 @@ uint32_t callstack_capture(const void *ip, uintptr_t frames[CALLSTACK_MAX_DEPTH]
 	struct walk walk = { .interrupted = true };
 	uint32_t depth = 0;
 
-	/* Those that a callee must preserve, and so the only ones that a frame can depend on. */
-	__asm__ volatile("movq %%rbx, 3 * 8(%0)\n"
-			 "movq %%rbp, 6 * 8(%0)\n"
-			 "movq %%rsp, 7 * 8(%0)\n"
-			 "movq %%r12, 12 * 8(%0)\n"
-			 "movq %%r13, 13 * 8(%0)\n"
-			 "movq %%r14, 14 * 8(%0)\n"
-			 "movq %%r15, 15 * 8(%0)\n"
-			 "leaq -1(%%rip), %%rax\n"
-			 "movq %%rax, 16 * 8(%0)\n"
-			 :
-			 : "D"(walk.registers)
-			 : "rax", "memory");
-	walk.good_page = round_down(walk.registers[STACK_POINTER], PAGE);
+	frame_registers_here(walk.registers);
+	walk.good_page = page_of(walk.registers[STACK_POINTER]);
 
 	frames[depth++] = (uintptr_t)ip;
 	if (skip_own_frames(&walk, (uintptr_t)ip))
@@ -234,28 +252,33 @@ uint32_t callstack_capture(const void *ip, uintptr_t frames[CALLSTACK_MAX_DEPTH]
 	return depth;
 }
 
+/* After a call through a bad pointer, the return address is still where the call put it. */
+static bool step_out_of_bad_call(struct walk *walk)
+{
+	uintptr_t address = walk->registers[FRAME_RETURN_ADDRESS];
+
+	if (FRAME_RETURN_ADDRESS == FRAME_PROGRAM_COUNTER) {
+		if (!load(walk, walk->registers[STACK_POINTER], &address))
+			return false;
+		walk->registers[STACK_POINTER] += sizeof(address);
+	}
+	walk->registers[PROGRAM_COUNTER] = frame_plain_address(address);
+	walk->interrupted = false;
+	return object_of(walk->registers[PROGRAM_COUNTER]);
+}
+
 void callstack_follow(const ucontext_t *context, uint64_t *frames, size_t capacity,
 		      volatile size_t *count)
 {
-	static const uint8_t places[FRAME_REGISTERS] = {
-		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-	};
 	struct walk walk = { .interrupted = true, .good_page = 1 };
-	uintptr_t *const pc = &walk.registers[PROGRAM_COUNTER];
 
 	for (int number = 0; number < FRAME_REGISTERS; number++)
-		walk.registers[number] = (uintptr_t)context->uc_mcontext.gregs[places[number]];
+		memcpy(&walk.registers[number],
+		       (const char *)context + frame_place_in_context(number), sizeof(uintptr_t));
 
-	bool found = step_to_caller(&walk);
-	/* After a call through a bad pointer, the return address is on top of the stack. */
-	if (!found && load(&walk, walk.registers[STACK_POINTER], pc) && object_of(*pc)) {
-		walk.registers[STACK_POINTER] += sizeof(*pc);
-		walk.interrupted = false;
-		found = true;
-	}
+	bool found = step_to_caller(&walk) || step_out_of_bad_call(&walk);
 	for (; found && *count < capacity; found = step_to_caller(&walk)) {
-		frames[*count] = *pc;
+		frames[*count] = walk.registers[PROGRAM_COUNTER];
 		++*count;
 	}
 }
