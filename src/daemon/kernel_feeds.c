@@ -6,6 +6,7 @@
 #include "drain/gate.h"
 #include "drain/journal.h"
 #include "kernel/feed.h"
+#include "shm/ticks.h"
 
 /* Where the rings hold the events, the kernel's buffer has only to last until the next pump. */
 #define LEAST_PASSING_BUFFER MIB
@@ -109,7 +110,7 @@ bool kernel_feeds_add(struct kernel_feeds *feeds, struct recorded_channel *chann
 
 	if (feeds->drains && !config->geometry.overwrite)
 		config->flags |= CHANNEL_STAGED;
-	if (clock_ticks_usable())
+	if (TICKS_IN_TRACEFS && clock_ticks_usable())
 		config->flags |= CHANNEL_TICKS;
 
 	struct fed_channel *fed = new_fed(channel);

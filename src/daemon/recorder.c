@@ -140,7 +140,7 @@ static void *record(void *argument)
 		/* The clock is tended early when that saves a wake-up. */
 		if (os_monotonic_ns() + CLOCK_INTERVAL / 4 >= next_sample) {
 			clock_map_sample(&recording->drain.clock);
-			gate_review_clock(recorder->gate);
+			gate_review_clock(recorder->gate, recording->kernel.first);
 			next_sample = os_monotonic_ns() + CLOCK_INTERVAL;
 		}
 
@@ -302,7 +302,7 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 {
 	if (!call(recorder, &(struct job){ .run = run_start }, error))
 		return false;
-	gate_open(recorder->gate);
+	gate_open(recorder->gate, recorder->recording.kernel.first);
 	gate_ring_doorbell(recorder->gate);
 	if (kernel_feeds_follow_gate(&recorder->recording.kernel, error))
 		return true;

@@ -59,7 +59,7 @@ static bool take_over(struct recording *recording, const struct recorder_options
 	if (!recording->drain.gate)
 		return false;
 	if (options->active)
-		gate_open(recording->drain.gate);
+		gate_open(recording->drain.gate, recording->kernel.first);
 	else
 		gate_close(recording->drain.gate);
 	recording->rotation.schedule = options->schedule;

@@ -10,6 +10,7 @@
 #include "base/util.h"
 #include "drain/clock_map.h"
 #include "drain/journal.h"
+#include "shm/ticks.h"
 
 static struct shm_gate *map(const char *folder)
 {
@@ -85,20 +86,23 @@ void gate_abandon(const char *folder)
 	gate_unmap(gate);
 }
 
-static uint32_t open_state(void)
+static uint32_t open_state(bool with_kernel)
 {
+	/* Only one clock for both keeps their events in order: the map is off by a tick or more. */
+	if (with_kernel && !TICKS_IN_TRACEFS)
+		return GATE_MONOTONIC;
 	return clock_ticks_usable() ? GATE_TICKS : GATE_MONOTONIC;
 }
 
-void gate_open(struct shm_gate *gate)
+void gate_open(struct shm_gate *gate, bool with_kernel)
 {
-	atomic_store(&gate->state, open_state());
+	atomic_store(&gate->state, open_state(with_kernel));
 }
 
-void gate_review_clock(struct shm_gate *gate)
+void gate_review_clock(struct shm_gate *gate, bool with_kernel)
 {
 	uint32_t state = LOAD(gate->state);
-	const uint32_t wanted = state == GATE_CLOSED ? state : open_state();
+	const uint32_t wanted = state == GATE_CLOSED ? state : open_state(with_kernel);
 
 	if (wanted != state)
 		atomic_compare_exchange_strong(&gate->state, &state, wanted);

@@ -16,11 +16,14 @@ struct shm_gate *gate_adopt(const char *folder, struct error *error);
 /* Ends the session of an earlier daemon. */
 void gate_abandon(const char *folder);
 
-/* Opens the gate, with the clock that can be trusted now. */
-void gate_open(struct shm_gate *gate);
+/*
+ * Opens the gate, with the clock that can be trusted now. `with_kernel` is true of a session
+ * that has a kernel channel.
+ */
+void gate_open(struct shm_gate *gate, bool with_kernel);
 
 /* Moves an open gate to another clock, if the kernel has. */
-void gate_review_clock(struct shm_gate *gate);
+void gate_review_clock(struct shm_gate *gate, bool with_kernel);
 
 /* Returns whether it was open. */
 bool gate_close(struct shm_gate *gate);

@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "kernel/instance_private.h"
+#include "shm/ticks.h"
 
 #define FILL_MARK_PERCENT "25"
 /* The kernel counts the page being written as full, so fewer would always be past the mark. */
@@ -92,7 +93,7 @@ bool kernel_instance_remove(int parent, const char *name, int directory)
 
 static const char *clock_name(const struct kernel_instance_options *options)
 {
-	return options->ticks ? "x86-tsc" : "mono";
+	return options->ticks ? TICKS_TRACE_CLOCK : "mono";
 }
 
 /* The clock is set last, so it also tells that the instance's maker lived to finish it. */

@@ -15,7 +15,7 @@ struct kernel_instance_options {
 	const char *rundir;
 	uint64_t channel;
 	uint64_t buffer_size; /* For each CPU. */
-	bool ticks;	      /* The `x86-tsc` clock; else `mono`. */
+	bool ticks;	      /* The cycle counter; else `mono`. */
 	bool urgent;	      /* Wake at any event; else when a buffer is filling. */
 	bool adopt;	      /* Keep an instance of this name as it is, with its events. */
 	/* Called from a thread of the instance; then not again until kernel_instance_rearm(). */

@@ -1,17 +1,6 @@
 /* The restartable sequences of rseq.h for x86-64, where stores are seen in program order. */
 #pragma once
 
-/* glibc registers each thread from 2.35 on. */
-extern const ptrdiff_t __rseq_offset __attribute__((weak));  // NOLINT: the name is glibc's
-extern const unsigned int __rseq_size __attribute__((weak)); // NOLINT
-
-static inline struct rseq_area *rseq_area(void)
-{
-	if (!&__rseq_size || !__rseq_size)
-		return NULL;
-	return (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
-}
-
 // clang-format off
 
 /* The descriptor names the first instruction, the length and the way out. */

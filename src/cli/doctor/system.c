@@ -240,7 +240,7 @@ static void check_rseq(struct exam *exam)
 	exam_find(exam, "rseq", VERDICT_NOTE,
 		  "not available, so events go to spare rings and cost more");
 	if (!TICKS_SUPPORTED)
-		exam_advise(exam, "furrow uses it on x86-64 only");
+		exam_advise(exam, "furrow uses it on x86-64 and AArch64 only");
 	else if (!size)
 		exam_advise(exam, "it needs glibc 2.35 or later");
 	else if (tunables && strstr(tunables, "glibc.pthread.rseq=0"))
