@@ -239,6 +239,7 @@ def test_bad_input_is_refused_with_its_cause(sandbox, sample):
             ([sample.path], "", "an ELF file"),
             (["--debug-dir", sample.path], "", "Not a directory"),
             ([], '{"format": "furrow-crash", "thr', "not valid JSON"),
+            ([], '{"format": "furrow-crash", "version": 1, "threads": []}\0{}', "null byte"),
             ([], '{"a": 1}', "not a crash report"),
             ([], '{"format": "furrow-crash", "version": 2}', "version 2"),
             ([], '{"format": "furrow-crash", "version": 1, "threads": [1]}', "list of frames"),

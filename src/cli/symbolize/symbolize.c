@@ -156,8 +156,13 @@ static bool convert(struct call *call, struct resolver *resolver, FILE *input, c
 	if (!strncmp(text, "\177ELF", 4))
 		return fail(error, "usage", "%s is an ELF file, not a crash report", name);
 	text += text_mark_size(text);
-	return is_meant_as_json(text) ? update_reports(call, resolver, text, name, error)
-				      : copy_held_text(call, resolver, &held, error);
+	if (!is_meant_as_json(text))
+		return copy_held_text(call, resolver, &held, error);
+	if (strlen(held.data) < held.size)
+		return fail(error, "usage",
+			    "%s is not valid JSON: it has a null byte at offset %zu", name,
+			    strlen(held.data));
+	return update_reports(call, resolver, text, name, error);
 }
 
 static bool run(struct call *call, struct error *error)
