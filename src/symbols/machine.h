@@ -18,10 +18,7 @@ struct unwind_machine {
 	 */
 	uintptr_t sigreturn_code;
 	size_t sigreturn_context;
-	/* Which word holds the register in an mcontext_t, and in the set NT_PRSTATUS. */
-	struct {
-		uint8_t in_context, in_status;
-	} words[UNWIND_MAX_REGISTERS];
+	uint8_t in_context[UNWIND_MAX_REGISTERS]; /* Which word of an mcontext_t holds each. */
 };
 
 extern const struct unwind_machine unwind_machine;

@@ -5,8 +5,8 @@
 
 #ifdef __aarch64__ /* Linters read this file on other machines too. */
 
-/* Both layouts have x0 to x30, sp and pc in a row. A context starts with the fault's address. */
-#define ONE(n) [n] = { (n) + 1, (n) }
+/* A context has the fault's address, and then x0 to x30, sp and pc in a row. */
+#define ONE(n) [n] = ((n) + 1)
 #define FOUR(n) ONE(n), ONE((n) + 1), ONE((n) + 2), ONE((n) + 3)
 
 const struct unwind_machine unwind_machine = {
@@ -18,7 +18,7 @@ const struct unwind_machine unwind_machine = {
 	.tag_bits = 0xffff000000000000,	      /* Pointer authentication. */
 	.sigreturn_code = 0xd4000001d2801168, /* mov x8, #139; svc #0 */
 	.sigreturn_context = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext),
-	.words = { FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28),
-		   ONE(32) },
+	.in_context = { FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28),
+			ONE(32) },
 };
 #endif

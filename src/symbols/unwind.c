@@ -78,8 +78,7 @@ static bool leave_bare_signal_frame(struct walk *walk)
 	    code != machine->sigreturn_code)
 		return false;
 	for (unsigned i = 0; i < machine->count; i++)
-		if (!cfi_read(&walk->memory, context + machine->words[i].in_context * WORD,
-			      &values[i]))
+		if (!cfi_read(&walk->memory, context + machine->in_context[i] * WORD, &values[i]))
 			return false;
 	return true;
 }
@@ -150,8 +149,8 @@ bool unwind_context(struct symbols_process *process, const mcontext_t *context, 
 
 	*stack = (struct unwind_stack){ 0 };
 	for (unsigned i = 0; i < machine->count; i++)
-		memcpy(&registers.values[i],
-		       (const char *)context + machine->words[i].in_context * WORD, WORD);
+		memcpy(&registers.values[i], (const char *)context + machine->in_context[i] * WORD,
+		       WORD);
 	return walk_from(process, &registers, limit, stack, error);
 }
 
