@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/lock.h"
 #include "ctf/append.h"
 
 #define HEADER_SIZE sizeof(struct ctf_packet_header)
@@ -53,19 +53,20 @@ void ctf_packer_begin(struct ctf_packer *packer, struct ctf_stream *stream, uint
 	restage(packer);
 }
 
-struct path {
-	char text[PATH_MAX + 300];
-};
-
-static struct path path_of(const struct ctf_stream *stream)
+/* Brings the trace up to date, which settles the file's path. */
+static bool sync_trace(struct ctf_packer *packer, struct error *error)
 {
+	HOLD_LOCK(packer->lock);
+	const struct ctf_stream *stream = packer->stream;
 	const uint64_t number =
 		stream->file_count ? stream->file_index % stream->file_count : stream->file_index;
-	struct path path;
 
-	snprintf(path.text, sizeof(path.text), stream->file_limit ? "%s/%s_%" PRIu64 : "%s/%s",
-		 stream->trace->folder.path, stream->name, number);
-	return path;
+	if (!ctf_trace_sync(stream->trace, error))
+		return false;
+	snprintf(packer->path, sizeof(packer->path),
+		 stream->file_limit ? "%s/%s_%" PRIu64 : "%s/%s", stream->trace->folder.path,
+		 stream->name, number);
+	return true;
 }
 
 static bool open_file(struct ctf_packer *packer, struct error *error)
@@ -73,25 +74,25 @@ static bool open_file(struct ctf_packer *packer, struct error *error)
 	struct ctf_stream *stream = packer->stream;
 	const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
 
-	if (!ctf_trace_sync(stream->trace, error))
+	if (!sync_trace(packer, error))
 		return false;
 	if (packer->fd >= 0 && packer->announced)
 		return true;
-
-	const struct path path = path_of(stream);
 	if (packer->before_write)
-		packer->before_write(packer->context, path.text, stream->size);
+		packer->before_write(packer->context, packer->path, stream->size);
 	packer->announced = true;
 	if (packer->fd >= 0)
 		return true;
-	if (!stream->size && !unlink(path.text) && stream->file_count &&
+	if (!stream->size && !unlink(packer->path) && stream->file_count &&
 	    stream->file_index >= stream->file_count)
 		packer->outcome.expired_files++;
-	packer->fd = open(path.text, flags | (stream->size ? 0 : O_CREAT | O_EXCL), STREAM_MODE);
+	packer->fd = open(packer->path, flags | (stream->size ? 0 : O_CREAT | O_EXCL), STREAM_MODE);
 	if (packer->fd >= 0)
 		return true;
-	fail_errno(error, "cannot open %s", path.text);
+	fail_errno(error, "cannot open %s", packer->path);
 	if (errno == ENOENT) {
+		HOLD_LOCK(packer->lock);
+
 		/* Somebody removed it. What is staged cannot start a file, but the next can. */
 		stream->trace->revision = 0;
 		packer->marks[0] = (struct ctf_mark){ 0 };
@@ -111,17 +112,24 @@ static bool pass_to_sink(struct ctf_packer *packer, const void *data, size_t siz
 	const struct ctf_stream *stream = packer->stream;
 	struct ctf_sink *sink = stream->trace->folder.sink;
 
-	if (!ctf_trace_sync(stream->trace, &packer->outcome.error))
+	if (packer->lock && !TAKE(packer->has_sink, true))
+		pthread_mutex_lock(packer->lock);
+	if (!sync_trace(packer, &packer->outcome.error))
 		return false;
 
-	const struct path path = path_of(stream);
-	const struct ctf_packets packets = { path.text, stream->size, data, size,
+	const struct ctf_packets packets = { packer->path, stream->size, data, size,
 					     packer->staged_events != 0 };
 	if (!sink->packets(sink, &packets, &packer->outcome.error))
 		return false;
 	packer->outcome.expired_files +=
 		!stream->size && stream->file_count && stream->file_index >= stream->file_count;
 	return true;
+}
+
+void ctf_packer_release_sink(struct ctf_packer *packer)
+{
+	if (TAKE(packer->has_sink, false))
+		pthread_mutex_unlock(packer->lock);
 }
 
 static bool append(struct ctf_packer *packer, const void *data, size_t size)
@@ -137,7 +145,7 @@ static bool append(struct ctf_packer *packer, const void *data, size_t size)
 	if (stream->torn)
 		stream->torn = ftruncate(packer->fd, (off_t)stream->size) != 0;
 	return (!stream->torn && ctf_append_packets(packer->fd, stream->size, data, size)) ||
-	       fail_errno(&packer->outcome.error, "cannot write %s", path_of(stream).text);
+	       fail_errno(&packer->outcome.error, "cannot write %s", packer->path);
 }
 
 /* Goes back to a mark, which is where the file ends at `size`, and counts what came after it. */
@@ -148,7 +156,7 @@ static void give_up(struct ctf_packer *packer, struct ctf_mark kept, uint64_t si
 	if (packer->fd >= 0 && ftruncate(packer->fd, (off_t)size)) {
 		stream->torn = true;
 		fail_errno(&packer->outcome.error, "cannot cut %s back to a whole packet",
-			   path_of(stream).text);
+			   packer->path);
 	}
 	packer->bytes += size - stream->size;
 	stream->size = size;
@@ -230,17 +238,24 @@ static void next_file(struct ctf_packer *packer)
 	restage(packer);
 }
 
+static uint32_t new_instance(const struct ctf_packer *packer)
+{
+	HOLD_LOCK(packer->lock);
+
+	return packer->stream->trace->metadata->stream_instances++;
+}
+
 static void open_packet(struct ctf_packer *packer)
 {
 	struct ctf_stream *stream = packer->stream;
 
-	if (staged_end(packer) == (size_t)CTF_STAGED_PAGES * CTF_PAGE)
+	if (staged_end(packer) == CTF_BATCH)
 		flush(packer);
 	/* Readers show a count only if the stream's first packet says zero. */
 	if (stream->sequence)
 		stream->discarded_on_disk = stream->discarded;
 	else if (stream->trace)
-		stream->instance = stream->trace->metadata->stream_instances++;
+		stream->instance = new_instance(packer);
 	packer->header = (struct ctf_packet_header){
 		.magic = CTF_MAGIC,
 		.stream_class = stream->stream_class,
@@ -388,6 +403,24 @@ void ctf_packer_set_cpu(struct ctf_packer *packer, uint32_t cpu)
 	write_large(packer);
 	close_packet(packer, false);
 	packer->cpu = cpu;
+}
+
+void ctf_packer_discard(struct ctf_packer *packer, uint64_t count)
+{
+	ctf_packer_set_cpu(packer, packer->cpu);
+	packer->stream->discarded += count;
+}
+
+bool ctf_packer_end_batch(struct ctf_packer *packer, size_t size)
+{
+	const uint64_t page_end = round_down(packer->stream->size, CTF_PAGE) +
+				  (uint64_t)(packer->limit - packer->pages);
+
+	if (!packer->packet || page_end % CTF_BATCH ||
+	    CTF_COMPACT_HEADER + size <= (size_t)(packer->limit - packer->at))
+		return false;
+	close_packet(packer, true);
+	return true;
 }
 
 void ctf_packer_flush(struct ctf_packer *packer)

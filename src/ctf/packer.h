@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <limits.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -30,6 +32,7 @@ struct ctf_stream {
 
 enum {
 	CTF_STAGED_PAGES = 64,
+	CTF_BATCH = CTF_STAGED_PAGES * CTF_PAGE,
 	/* How far past an event's end its writer may scribble. */
 	CTF_EVENT_SLACK = 64,
 };
@@ -56,8 +59,15 @@ struct ctf_packer {
 	void (*before_write)(void *context, const char *path, uint64_t size);
 	void *context;
 	bool announced;
+	/*
+	 * Optional, and recursive: held whenever the trace is used, so that packers can share it.
+	 * From the first packets that go to a sink, it is kept until ctf_packer_release_sink().
+	 */
+	pthread_mutex_t *lock;
+	bool has_sink;
 	struct ctf_stream *stream;
 	int fd;
+	char path[PATH_MAX + 300];
 	char *packet;
 	struct ctf_packet_header header;
 	char *large; /* An event that is too large for a page, with room for its packet's header. */
@@ -67,7 +77,7 @@ struct ctf_packer {
 		uint64_t events, sequence, discarded;
 	} marks[CTF_STAGED_PAGES + 1];
 	struct ctf_outcome outcome;
-	char pages[CTF_STAGED_PAGES * CTF_PAGE + CTF_EVENT_SLACK];
+	char pages[CTF_BATCH + CTF_EVENT_SLACK];
 };
 
 void ctf_packer_begin(struct ctf_packer *packer, struct ctf_stream *stream, uint32_t cpu);
@@ -77,6 +87,17 @@ void ctf_packer_finish(struct ctf_packer *packer, bool settle);
 
 /* Writes all that has been added. */
 void ctf_packer_flush(struct ctf_packer *packer);
+
+/*
+ * If an event of `size` bytes would pass a multiple of CTF_BATCH in the file, pads up to there and
+ * returns true. Writes between such offsets cost the kernel least: each takes one large folio.
+ */
+bool ctf_packer_end_batch(struct ctf_packer *packer, size_t size);
+
+void ctf_packer_release_sink(struct ctf_packer *packer);
+
+/* Shows lost events between the last event and the next. */
+void ctf_packer_discard(struct ctf_packer *packer, uint64_t count);
 
 void ctf_packer_set_cpu(struct ctf_packer *packer, uint32_t cpu);
 

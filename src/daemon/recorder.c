@@ -48,6 +48,7 @@ struct recorder {
 
 static void release(struct recorder *recorder)
 {
+	crew_free(&recorder->recording.crew);
 	tap_close(&recorder->recording.tap);
 	kernel_feeds_free(&recorder->recording.kernel);
 	sources_free(&recorder->recording.sources);
@@ -125,7 +126,8 @@ static void *record(void *argument)
 	if (recorder->adopted) {
 		if (recording->outlet)
 			outlet_review_journal(recording->outlet);
-		resume_draining(&recording->sources, recording->drain.journal);
+		resume_draining(&recording->sources, recording->drain.journal,
+				recording->crew.logs);
 		if (recording->outlet)
 			outlet_resume(recording->outlet);
 		rotation_resume(recording);

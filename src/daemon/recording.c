@@ -69,26 +69,70 @@ static void set_urgency(struct recording *recording, bool leaving)
 									     : URGENCY_NONE;
 }
 
-static void visit_lane(struct recording *recording, struct source *source, struct lane *lane)
+static enum drain_depth depth_for(const struct recording *recording, const struct source *source)
 {
-	struct recorded_channel *channel = source->channel;
-	struct relay_to_listener relay = { { tell_listener, false },
-					   recording->id,
-					   &channel->tally };
-	const bool settle = channel->flush_due || source->schema->ended;
-	const bool eager =
-		channel->poll_due || recording->tap.tails || channel->config.flags & CHANNEL_KERNEL;
+	const struct recorded_channel *channel = source->channel;
+
+	if (channel->flush_due || source->schema->ended)
+		return DRAIN_SETTLE;
+	return channel->poll_due || recording->tap.tails ||
+			       channel->config.flags & (CHANNEL_KERNEL | CHANNEL_URGENT)
+		       ? DRAIN_ALL
+		       : DRAIN_BULK;
+}
+
+static bool is_worth_draining(const struct lane *lane, uint64_t fill, enum drain_depth depth)
+{
+	return fill > (depth == DRAIN_BULK ? ring_wake_threshold(&lane->ring) / 2 : 0);
+}
+
+static uint64_t measure_fill(struct source *source, const struct lane *lane)
+{
 	const uint64_t fill = lane_fill(lane);
 
-	channel->peak_fill = LARGER(channel->peak_fill, fill);
+	source->channel->peak_fill = LARGER(source->channel->peak_fill, fill);
+	return fill;
+}
+
+static void visit_lane(struct recording *recording, struct source *source, struct lane *lane)
+{
+	struct relay_to_listener relay = { { tell_listener, false },
+					   recording->id,
+					   &source->channel->tally };
+	const enum drain_depth depth = depth_for(recording, source);
+	const uint64_t fill = measure_fill(source, lane);
+
+	/* An ended process's trace is about to be left, and its count of loss is more urgent here.
+	 */
+	if (TAKE(lane->with_crew, false) && !source->schema->ended)
+		return;
 	if (!recording_drains(recording)) {
 		drain_count_losses(&recording->drain, source, lane);
 		tap_read_lane(&recording->tap, source, lane);
-	} else if (settle || fill > (eager ? 0 : threshold(source, lane) / 2)) {
-		drain_lane(&recording->drain, source, lane, settle,
+	} else if (depth == DRAIN_SETTLE || is_worth_draining(lane, fill, depth)) {
+		drain_lane(&recording->drain, source, lane, depth,
 			   recording->listened ? &relay.inspector
 					       : tap_inspector(&recording->tap, source, lane));
 	}
+}
+
+/* Tails and listeners take events in the recorder's thread only. */
+static void share_out(struct recording *recording, bool thorough)
+{
+	if (!recording->sources.output || recording->listened || recording->tap.everyone)
+		return;
+	LIST_FOR_EACH(source, recording->sources.first) {
+		const enum drain_depth depth = depth_for(recording, source);
+
+		LIST_FOR_EACH(lane, source->lanes) {
+			const uint64_t fill = measure_fill(source, lane);
+
+			if (is_worth_draining(lane, fill, depth))
+				crew_add_lane(&recording->crew, source, lane, fill, depth);
+		}
+	}
+	set_urgency(recording, thorough);
+	crew_drain(&recording->crew, &recording->sources, &recording->drain);
 }
 
 static bool has_new_crashes(const struct source *source)
@@ -121,6 +165,7 @@ static void visit_all(struct recording *recording, bool thorough)
 	tap_begin_round(&recording->tap, sources, &recording->drain, recording_drains(recording));
 	tap_hold_back(&recording->tap, kernel_feeds_horizon(&recording->kernel));
 	sources_refresh(sources, thorough);
+	share_out(recording, thorough);
 	LIST_FOR_EACH(source, sources->first) {
 		set_urgency(recording, thorough || source->schema->ended);
 		LIST_FOR_EACH(lane, source->lanes)
@@ -169,6 +214,7 @@ uint64_t recording_step(struct recording *recording)
 		kernel_feeds_request(&recording->kernel);
 	kernel_feeds_pump(&recording->kernel, false);
 	visit_all(recording, false);
+	crew_rest(&recording->crew, !recording_is_active(recording));
 
 	const uint64_t next_beacon = beacon_step(recording);
 	if (!recording_is_active(recording))

@@ -7,6 +7,7 @@
 #include "daemon/network/outlet.h"
 #include "daemon/rotation.h"
 #include "daemon/tail/tap.h"
+#include "drain/crew.h"
 #include "drain/drain.h"
 #include "drain/sources.h"
 
@@ -21,6 +22,7 @@ struct recording {
 	uint64_t bytes_announced;
 	_Atomic uint64_t crashes; /* Any thread may read it. */
 	struct tap tap;
+	struct crew crew;
 	struct drain drain;
 };
 

@@ -48,6 +48,9 @@ static bool take_over(struct recording *recording, const struct recorder_options
 	if (strcmp(journal->origin.boot_id, boot_id().text) != 0)
 		return fail(error, "unsupported", "session %s is from before the machine restarted",
 			    journal->origin.session);
+	if (!journal_open_helper_logs(recording->sources.folder, JOURNAL_ADOPT,
+				      &recording->crew.logs, error))
+		return false;
 	if (!resume_channels(&recording->sources, journal))
 		return fail_memory(error);
 	for (struct recorded_channel *channel = recording->sources.channels; channel;

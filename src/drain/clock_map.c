@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/lock.h"
 #include "base/os.h"
 #include "shm/ticks.h"
 
@@ -109,6 +110,7 @@ static uint64_t extrapolate(const struct clock_samples *samples, uint64_t ticks)
 
 void clock_map_sample(struct clock_map *map)
 {
+	HOLD_LOCK(map->lock);
 	struct clock_sample best = { 0, os_monotonic_ns() };
 	uint64_t narrowest = UINT64_MAX;
 
@@ -125,6 +127,7 @@ void clock_map_sample(struct clock_map *map)
 
 uint64_t clock_map_seek(struct clock_map *map, uint64_t ticks)
 {
+	HOLD_LOCK(map->lock);
 	const struct clock_sample *samples = map->samples->at;
 
 	if (map->stopped && !map->samples->count)

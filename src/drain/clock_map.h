@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 
 #include "base/util.h"
@@ -32,6 +33,7 @@ struct clock_map {
 
 	uint64_t latest_ns;
 	struct clock_samples *samples;
+	pthread_mutex_t *lock; /* Optional, and recursive: for maps that share their samples. */
 	bool stopped; /* The samples are from another boot, and their last line has to go on. */
 };
 
@@ -47,13 +49,23 @@ void clock_map_add(struct clock_map *map, struct clock_sample sample);
 
 uint64_t clock_map_seek(struct clock_map *map, uint64_t ticks);
 
+static inline bool clock_map_covers(const struct clock_map *map, uint64_t ticks)
+{
+	return ticks - map->from.ticks < map->span;
+}
+
+/* For ticks that the last line covers. */
+static inline uint64_t clock_map_on_line(const struct clock_map *map, uint64_t ticks)
+{
+	const int64_t elapsed = (int64_t)(ticks - map->from.ticks);
+
+	return map->from.ns + (uint64_t)(int64_t)((double)elapsed * map->slope);
+}
+
 static inline uint64_t clock_map_ticks(struct clock_map *map, uint64_t ticks)
 {
-	const uint64_t elapsed = ticks - map->from.ticks;
-
-	if (UNLIKELY(elapsed >= map->span))
-		return clock_map_seek(map, ticks);
-	return map->from.ns + (uint64_t)(int64_t)((double)(int64_t)elapsed * map->slope);
+	return LIKELY(clock_map_covers(map, ticks)) ? clock_map_on_line(map, ticks)
+						    : clock_map_seek(map, ticks);
 }
 
 /* Keeps a time that an application gave from lying in the future. */

@@ -24,6 +24,17 @@ static struct codec_step step_for(const struct class_description *class, uint32_
 	return step;
 }
 
+static bool is_plain(const struct codec_step *steps, uint32_t count, uint32_t piece_count)
+{
+	uint32_t strings = 0;
+
+	for (const struct codec_step *step = steps; step < steps + count; step++)
+		if (step->shape != FURROW_SHAPE_SCALAR &&
+		    (step->shape != FURROW_SHAPE_STRING || step->from != strings++))
+			return false;
+	return strings == piece_count;
+}
+
 bool codec_init(struct codec *codec, const struct class_description *class)
 {
 	struct codec_step *steps = calloc(class->field_count + 1, sizeof(*steps));
@@ -48,6 +59,7 @@ bool codec_init(struct codec *codec, const struct class_description *class)
 		.piece_count = class->piece_count,
 		.step_count = count,
 		.verbatim = !class->piece_count && count <= 1 && steps->size == class->fixed_size,
+		.plain = is_plain(steps, count, class->piece_count),
 		.steps = steps,
 	};
 	return true;

@@ -22,6 +22,7 @@ struct codec {
 	uint32_t piece_count;
 	uint32_t step_count;
 	bool verbatim; /* The record's body is the event's, as it is. */
+	bool plain;    /* It has only scalars and strings, and the event has every string. */
 	struct codec_step *steps;
 };
 

@@ -1,7 +1,7 @@
 /*
- * Turns the records of a ring into CTF streams. It works on a private copy, so nothing can change
- * a record between its check and its use, and a bad record costs only itself, or the rest of its
- * block if its size is what is bad. The recorder's thread only.
+ * Turns the records of a ring into CTF streams. It checks only private copies, so nothing can
+ * change between its check and its use, and a bad record costs only itself, or the rest of its
+ * block if its size is what is bad. The recorder's thread only, but for drain_lane() in a crew.
  */
 #pragma once
 
@@ -9,15 +9,22 @@
 #include "drain/journal.h"
 #include "drain/source.h"
 
-/* The working memory of one recorder. */
+/* The working memory of one thread: a recorder, or one of its helpers. */
 struct drain {
+	struct drain *lead; /* The recorder's, which may be this. */
 	struct clock_map clock;
 	struct journal *journal;
-	struct shm_gate *gate;
+	struct undo_log undo;
 	_Atomic uint64_t *heartbeat; /* Set to the time whenever work gets done. */
+
+	/* Only the lead's count. */
+	struct shm_gate *gate;
+	/* Recursive. For these, the journal, sources, schemas, traces and the channels' tallies. */
+	pthread_mutex_t lock;
 	bool starved; /* A ring was left unread for want of memory. The owner clears this. */
 	bool output_failing;
 	struct error output_error; /* The latest; its code is null if there was none. */
+
 	struct buffer window;
 	struct codec_scratch scratch;
 	struct ctf_packer packer;
@@ -25,6 +32,7 @@ struct drain {
 
 /* For zeroed memory. */
 void drain_init(struct drain *drain, struct journal *journal, _Atomic uint64_t *heartbeat);
+void drain_init_helper(struct drain *drain, struct drain *lead, struct undo_log undo);
 
 /* A record that has been checked, and is about to be written. */
 struct inspected {
@@ -43,12 +51,18 @@ struct inspector {
 	bool looks_on; /* drain_lane() writes the trace all the same. */
 };
 
+enum drain_depth {
+	DRAIN_BULK, /* What is too little for a cheap write may stay in the ring. */
+	DRAIN_ALL,
+	DRAIN_SETTLE, /* The trace also shows all loss up to now. */
+};
+
 /*
- * Writes what the ring holds to the session's trace, and gives the room back. With `settle`, the
- * trace also shows all loss up to now. With an inspector, events go to that alone.
+ * Writes what the ring holds to the session's trace, and gives the room back. With an inspector,
+ * events go to that alone. Without, drains that have one lead may work on different lanes at once.
  */
-void drain_lane(struct drain *drain, struct source *source, struct lane *lane, bool settle,
-		struct inspector *inspector);
+void drain_lane(struct drain *drain, struct source *source, struct lane *lane,
+		enum drain_depth depth, struct inspector *inspector);
 
 struct copy_order {
 	struct ctf_trace *trace; /* Null to only have the packer count bytes. */

@@ -96,6 +96,66 @@ void journal_close(struct journal *journal)
 		munmap(journal, sizeof(*journal));
 }
 
+static bool create_helper_logs(int folder)
+{
+	AUTO_FREE struct helper_logs *empty = calloc(1, sizeof(*empty));
+
+	if (!empty)
+		return false;
+	empty->magic = (struct shm_magic){ HELPER_LOGS_KIND, SHM_VERSION };
+	return os_replace_file(folder, HELPER_LOGS_FILE, empty, sizeof(*empty), 0600);
+}
+
+bool journal_open_helper_logs(const char *folder, enum journal_access access,
+			      struct helper_logs **logs, struct error *error)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/" PRIVATE_FOLDER, folder);
+
+	AUTO_CLOSE int parent = os_open_directory(AT_FDCWD, path);
+	AUTO_CLOSE int fd = parent < 0 || (access == JOURNAL_CREATE && !create_helper_logs(parent))
+				    ? -1
+				    : os_open_regular(parent, HELPER_LOGS_FILE, O_RDWR);
+	if (fd < 0 && errno == ENOENT && access == JOURNAL_ADOPT)
+		return true;
+
+	struct helper_logs *mapped =
+		fd < 0 || fstat(fd, &status)
+			? MAP_FAILED
+			: mmap(NULL, sizeof(*mapped), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mapped == MAP_FAILED)
+		return fail_errno(error, "cannot open %s/" HELPER_LOGS_FILE, path);
+	if (status.st_size != sizeof(*mapped) || !shm_magic_is(mapped->magic, HELPER_LOGS_KIND)) {
+		journal_close_helper_logs(mapped);
+		return fail(error, "system",
+			    "%s/" HELPER_LOGS_FILE " is damaged, or from a later version of furrow",
+			    path);
+	}
+	for (uint32_t i = 0; i < JOURNAL_HELPERS; i++)
+		terminate(mapped->logs[i].entries, JOURNAL_UNDO_SIZE);
+	*logs = mapped;
+	return true;
+}
+
+void journal_close_helper_logs(struct helper_logs *logs)
+{
+	if (logs)
+		munmap(logs, sizeof(*logs));
+}
+
+struct undo_log journal_own_log(struct journal *journal)
+{
+	return (struct undo_log){ 1, &journal->undo_size, journal->undo };
+}
+
+struct undo_log journal_helper_log(struct helper_logs *logs, uint32_t helper)
+{
+	return (struct undo_log){ 2 + helper, &logs->logs[helper].size,
+				  logs->logs[helper].entries };
+}
+
 bool journal_add_channel(struct journal *journal, struct recorded_channel *channel)
 {
 	channel->slot = LOAD(journal->channel_count);
@@ -106,16 +166,16 @@ bool journal_add_channel(struct journal *journal, struct recorded_channel *chann
 	return true;
 }
 
-void journal_note_file(struct journal *journal, const char *path, uint64_t size)
+void journal_note_file(struct undo_log log, const char *path, uint64_t size)
 {
-	const uint32_t used = LOAD(journal->undo_size);
+	const uint32_t used = LOAD(*log.size);
 	const size_t length = strlen(path) + 1;
 
 	/* Only a writer that mixes dozens of sets of contexts gets here. It risks doubles. */
-	if (sizeof(size) + length >= sizeof(journal->undo) - used)
+	if (sizeof(size) + length >= JOURNAL_UNDO_SIZE - used)
 		return;
-	memcpy(mempcpy(journal->undo + used, &size, sizeof(size)), path, length);
-	STORE_RELEASE(journal->undo_size, used + (uint32_t)(sizeof(size) + length));
+	memcpy(mempcpy(log.entries + used, &size, sizeof(size)), path, length);
+	STORE_RELEASE(*log.size, used + (uint32_t)(sizeof(size) + length));
 }
 
 void journal_keep_files(struct journal *journal)
@@ -123,44 +183,45 @@ void journal_keep_files(struct journal *journal)
 	STORE_RELEASE(journal->undo_size, 0);
 }
 
-void journal_commit(struct journal *journal, const struct lane_name *lane, struct shm_ring *ring,
-		    const struct ring_progress *progress, const struct recorded_channel *channel)
+void journal_commit(struct journal *journal, struct undo_log log, const struct lane_name *lane,
+		    struct shm_ring *ring, const struct ring_progress *progress,
+		    const struct recorded_channel *channel)
 {
 	journal->lane = *lane;
 	journal->progress = *progress;
 	journal->slot = channel->slot;
 	journal->tally = channel->tally;
-	atomic_store(&journal->committed, 1);
-	journal_redo(journal, ring);
+	atomic_store(&journal->committed, log.number);
+	journal_redo(journal, log, ring);
 }
 
-void journal_redo(struct journal *journal, struct shm_ring *ring)
+void journal_redo(struct journal *journal, struct undo_log log, struct shm_ring *ring)
 {
 	journal->channels[journal->slot].tally = journal->tally;
 	if (ring) {
 		ring->progress = journal->progress;
 		STORE_RELEASE(ring->tail, journal->progress.position);
 	}
-	STORE_RELEASE(journal->undo_size, 0);
+	STORE_RELEASE(*log.size, 0);
 	atomic_store(&journal->committed, 0);
 }
 
-void journal_undo(struct journal *journal, bool keep_empty)
+void journal_undo(struct undo_log log, bool keep_empty)
 {
-	const uint32_t used = LOAD(journal->undo_size);
+	const uint32_t used = SMALLER(LOAD(*log.size), (uint32_t)JOURNAL_UNDO_SIZE);
 	struct stat status;
 	uint64_t size;
 
 	/* A file only ever gets shorter here, so the order does not matter, nor a second kill. */
 	for (size_t at = 0; at + sizeof(size) < used;) {
-		const char *path = journal->undo + at + sizeof(size);
+		const char *path = log.entries + at + sizeof(size);
 		AUTO_CLOSE int fd = os_open_regular(AT_FDCWD, path, O_WRONLY);
 
-		memcpy(&size, journal->undo + at, sizeof(size));
+		memcpy(&size, log.entries + at, sizeof(size));
 		if (fd >= 0 && !fstat(fd, &status) && (uint64_t)status.st_size > size &&
 		    !ftruncate(fd, (off_t)size) && !size && !keep_empty)
 			unlink(path);
 		at += sizeof(size) + strlen(path) + 1;
 	}
-	STORE_RELEASE(journal->undo_size, 0);
+	STORE_RELEASE(*log.size, 0);
 }

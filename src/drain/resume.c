@@ -24,7 +24,7 @@ bool resume_channels(struct sources *sources, const struct journal *journal)
 	return true;
 }
 
-static void redo(struct sources *sources, struct journal *journal)
+static void redo(struct sources *sources, struct journal *journal, struct undo_log log)
 {
 	struct lane *found = NULL;
 
@@ -34,9 +34,17 @@ static void redo(struct sources *sources, struct journal *journal)
 			    lane->index == journal->lane.index &&
 			    !lane->spare_file == !journal->lane.spare)
 				found = lane;
-	journal_redo(journal, found ? found->ring.shared : NULL);
+	journal_redo(journal, log, found ? found->ring.shared : NULL);
 	if (found)
 		lane_resume(found);
+}
+
+static void settle(struct sources *sources, struct journal *journal, struct undo_log log)
+{
+	if (LOAD(journal->committed) == log.number)
+		redo(sources, journal, log);
+	else
+		journal_undo(log, sources->chunk.sink != NULL);
 }
 
 struct search {
@@ -91,14 +99,16 @@ static bool names_kernel_trace(const char *chunk)
 	return last && !strncmp(last + 1, KERNEL_FOLDER, strlen(KERNEL_FOLDER));
 }
 
-void resume_draining(struct sources *sources, struct journal *journal)
+void resume_draining(struct sources *sources, struct journal *journal, struct helper_logs *logs)
 {
 	struct stat status;
 
+	settle(sources, journal, journal_own_log(journal));
+	for (uint32_t helper = 0; logs && helper < JOURNAL_HELPERS; helper++)
+		settle(sources, journal, journal_helper_log(logs, helper));
+	/* Its log is gone, but its files have what it wrote. */
 	if (LOAD(journal->committed))
-		redo(sources, journal);
-	else
-		journal_undo(journal, sources->chunk.sink != NULL);
+		redo(sources, journal, journal_own_log(journal));
 
 	if (!sources->output || !*journal->chunk)
 		return;

@@ -7,5 +7,8 @@
 /* Gives `sources` the journal's channels, with their tallies. False without memory. */
 bool resume_channels(struct sources *sources, const struct journal *journal);
 
-/* Once the rings are found: settles the transaction that was under way, and finds the traces. */
-void resume_draining(struct sources *sources, struct journal *journal);
+/*
+ * Once the rings are found: settles the transactions that were under way, and finds the traces.
+ * `logs` may be null.
+ */
+void resume_draining(struct sources *sources, struct journal *journal, struct helper_logs *logs);

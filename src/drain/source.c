@@ -66,6 +66,16 @@ void lane_streams_free(struct lane_stream **streams)
 		free(TAKE(*streams, (*streams)->next));
 }
 
+void source_free_classes(struct source *source)
+{
+	struct class_table *table = atomic_exchange(&source->table, NULL);
+
+	for (uint32_t id = 0; table && id < table->capacity; id++)
+		event_class_free(table->classes[id]);
+	while (table)
+		free(TAKE(table, table->outgrown));
+}
+
 void source_free(struct source *source)
 {
 	while (source->lanes) {
@@ -74,11 +84,10 @@ void source_free(struct source *source)
 
 		ring_file_unmap(lane->spare_file, &geometry);
 		lane_streams_free(&lane->streams);
+		gaps_clear(&lane->gaps);
 		free(lane);
 	}
-	for (uint32_t id = 0; id < source->class_capacity; id++)
-		event_class_free(source->classes[id]);
-	free(source->classes);
+	source_free_classes(source);
 	ring_file_unmap(source->file, &source->geometry);
 	free(source);
 }
@@ -138,17 +147,20 @@ void source_release_spares(struct source *source, int processes)
 
 static bool make_room_for_class(struct source *source, uint32_t id)
 {
-	if (id < source->class_capacity)
+	struct class_table *old = source->table;
+
+	if (old && id < old->capacity)
 		return true;
 
 	const uint32_t capacity = SMALLER(2 * id + 64, RECORD_CLASS_MASK + 1);
-	struct event_class **classes = reallocarray(source->classes, capacity, sizeof(void *));
-	if (!classes)
+	struct class_table *table = calloc(1, sizeof(*table) + capacity * sizeof(void *));
+	if (!table)
 		return false;
-	memset(classes + source->class_capacity, 0,
-	       (capacity - source->class_capacity) * sizeof(void *));
-	source->classes = classes;
-	source->class_capacity = capacity;
+	table->outgrown = old;
+	table->capacity = capacity;
+	for (uint32_t i = 0; old && i < old->capacity; i++)
+		STORE(table->classes[i], LOAD(old->classes[i]));
+	STORE_RELEASE(source->table, table);
 	return true;
 }
 
@@ -161,24 +173,24 @@ static void load_class(void *context, uint32_t id)
 {
 	struct source *source = context;
 	const struct catalogue catalogue = catalogue_of_source(source);
+	struct event_class *class;
 	uint32_t size = 0;
 
 	/* Every record may name a damaged entry that claims to be megabytes long. */
-	if ((id < source->class_capacity && source->classes[id]) ||
-	    source->wasted_bytes > 4 * (uint64_t)CATALOGUE_SIZE)
+	if (source_known_class(source, id) || source->wasted_bytes > 4 * (uint64_t)CATALOGUE_SIZE)
 		return;
 
 	/* Honest entries do not overlap, so together they are no larger than the catalogue. */
 	AUTO_FREE char *description = catalogue_read(&catalogue, id, &size);
 	if (!description || source->description_bytes + size > CATALOGUE_SIZE ||
 	    !make_room_for_class(source, id) ||
-	    !(source->classes[id] =
-		      schema_add_class(source->schema, source->channel, &description, size))) {
+	    !(class = schema_add_class(source->schema, source->channel, &description, size))) {
 		source->wasted_bytes += size;
 		return;
 	}
 
 	const uint64_t room = round_up(sizeof(struct shm_catalogue_entry) + size, CATALOGUE_UNIT);
+	STORE_RELEASE(source->table->classes[id], class);
 	source->description_bytes += size;
 	source->catalogue_end =
 		LARGER(source->catalogue_end, (uint64_t)(id - 1) * CATALOGUE_UNIT + room);
@@ -194,7 +206,7 @@ const struct event_class *source_load_class(struct source *source, uint32_t id)
 	/* All at once, so that the metadata is not replaced for each class as it first occurs. */
 	if (TAKE(source->catalogue_seen, used) != used)
 		catalogue_for_each(&catalogue, load_class, source);
-	return id < source->class_capacity ? source->classes[id] : NULL;
+	return source_known_class(source, id);
 }
 
 static void note_largest_lost(struct source *source)
@@ -205,15 +217,17 @@ static void note_largest_lost(struct source *source)
 	if (largest >> RECORD_CLASS_BITS <= tally->largest_lost)
 		return;
 
-	const struct event_class *class = source_class(source, largest & RECORD_CLASS_MASK);
+	const uint32_t id = largest & RECORD_CLASS_MASK;
+	const struct event_class *class =
+		source_known_class(source, id) ?: source_load_class(source, id);
 	tally->largest_lost = largest >> RECORD_CLASS_BITS;
 	snprintf(tally->largest_lost_name, sizeof(tally->largest_lost_name), "%s",
 		 class ? class->name : "?");
 }
 
-void source_count_losses(struct source *source, struct lane *lane)
+uint64_t source_take_losses(struct source *source, struct lane *lane, struct tally *tally)
 {
-	struct tally *tally = &source->channel->tally;
+	uint64_t total = 0;
 
 	for (int cause = 0; cause < RING_LOSS_CAUSES; cause++) {
 		const uint64_t count = LOAD_ACQUIRE(lane->ring.shared->lost[cause]);
@@ -221,8 +235,9 @@ void source_count_losses(struct source *source, struct lane *lane)
 
 		tally->lost[more < IMPLAUSIBLE_LOSS ? cause : LOSS_DAMAGED] +=
 			more < IMPLAUSIBLE_LOSS ? more : 1;
-		lane->unreported_losses += more < IMPLAUSIBLE_LOSS ? more : 1;
+		total += more < IMPLAUSIBLE_LOSS ? more : 1;
 		if (more && cause == RING_LOSS_TOO_LARGE)
 			note_largest_lost(source);
 	}
+	return total;
 }

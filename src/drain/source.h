@@ -1,10 +1,11 @@
 /*
  * A set of rings as the daemon reads it, with its spare rings and the classes of its catalogue.
- * The recorder's thread only.
+ * The recorder's thread only; while a crew works, whoever has the drain's lock.
  */
 #pragma once
 
 #include "ctf/packer.h"
+#include "drain/gaps.h"
 #include "drain/schema.h"
 #include "shm/catalogue.h"
 #include "shm/ring_file.h"
@@ -30,9 +31,18 @@ struct lane {
 	uint64_t tapped, tapped_time; /* How far tails have been shown it. */
 	uint64_t losses_seen[RING_LOSS_CAUSES];
 	/* Not yet in the trace. */
-	uint64_t unreported_losses;
+	uint64_t unreported_losses; /* They belong before the next event. */
+	struct gaps gaps;	    /* Those that belong further on. */
 	uint64_t unreported_blocks;
 	struct lane_stream *streams; /* The one that was used last comes first. */
+	bool with_crew;		     /* It has been drained in this round already. */
+};
+
+/* Read without a lock, so one that is outgrown stays for as long as its source. */
+struct class_table {
+	struct class_table *outgrown;
+	uint32_t capacity;
+	struct event_class *_Atomic classes[]; /* By their id in the catalogue. */
 };
 
 struct source {
@@ -48,8 +58,7 @@ struct source {
 	struct lane *lanes;
 	uint8_t spares_known[MAX_SPARE_RINGS / 8];
 
-	struct event_class **classes; /* By their id in the catalogue. */
-	uint32_t class_capacity;
+	struct class_table *_Atomic table;
 	uint64_t catalogue_seen;
 	uint64_t catalogue_end; /* The least that `catalogue_used` can be, by the classes above. */
 	uint64_t description_bytes;
@@ -60,6 +69,8 @@ struct source {
 struct source *source_open(int folder, const char *name, int access,
 			   struct recorded_channel *channel);
 void source_free(struct source *source);
+
+void source_free_classes(struct source *source);
 
 /* Removes its files. */
 void source_unlink(const struct source *source, int folder);
@@ -73,15 +84,16 @@ void source_release_spares(struct source *source, int processes);
 /* If there is none, errno is ENOMEM unless damage is the cause. */
 const struct event_class *source_load_class(struct source *source, uint32_t id);
 
-static inline const struct event_class *source_class(struct source *source, uint32_t id)
+/* Any thread. Null unless it has been loaded. */
+static inline const struct event_class *source_known_class(const struct source *source, uint32_t id)
 {
-	return LIKELY(id < source->class_capacity && source->classes[id])
-		       ? source->classes[id]
-		       : source_load_class(source, id);
+	const struct class_table *table = LOAD_ACQUIRE(source->table);
+
+	return LIKELY(table && id < table->capacity) ? LOAD_ACQUIRE(table->classes[id]) : NULL;
 }
 
-/* Brings the writers' counts of loss into the channel's tally. */
-void source_count_losses(struct source *source, struct lane *lane);
+/* Adds what writers have lost since the last call to `tally`, and returns how much that is. */
+uint64_t source_take_losses(struct source *source, struct lane *lane, struct tally *tally);
 
 /* Goes to where the ring says that a daemon had got. */
 void lane_resume(struct lane *lane);

@@ -194,8 +194,7 @@ static void mend_all(struct sources *sources)
 		mend_source(source, folder);
 }
 
-/* Nothing may be written with the daemon's rights for a user who has fewer. */
-static void act_as_owner(struct sources *sources)
+void sources_act_as_owner(struct sources *sources)
 {
 	struct error error;
 
@@ -221,7 +220,7 @@ void sources_refresh(struct sources *sources, bool thorough)
 		mend_all(sources);
 	if (roll_due)
 		sources->next_roll_call = now + ROLL_CALL_INTERVAL;
-	act_as_owner(sources);
+	sources_act_as_owner(sources);
 }
 
 static void remove_schema(struct sources *sources, struct schema *schema)
@@ -237,7 +236,7 @@ static void remove_schema(struct sources *sources, struct schema *schema)
 		source_unlink(*link, folder);
 		source_free(TAKE(*link, (*link)->next));
 	}
-	act_as_owner(sources);
+	sources_act_as_owner(sources);
 	/* Not before its rings are gone, or a new daemon could add to it. */
 	ctf_trace_seal(&schema->output);
 	schema_free(schema);

@@ -51,4 +51,7 @@ void sources_retire(struct sources *sources, bool keep_latest);
 /* Whether any rings will have to be removed when their process ends. */
 bool sources_await_deaths(const struct sources *sources);
 
+/* Call after credentials_restore(): nothing may be written with more rights than the owner has. */
+void sources_act_as_owner(struct sources *sources);
+
 void sources_free(struct sources *sources);

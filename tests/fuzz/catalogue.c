@@ -51,7 +51,7 @@ bool fuzz_one(const char *data, size_t size)
 	source.schema = schema_new(&origin, &(struct schema_key){ 0 }, NULL);
 	REQUIRE(source.schema);
 
-	const struct event_class *class = source_class(&source, 1);
+	const struct event_class *class = source_load_class(&source, 1);
 	const bool declared = class;
 	AUTO_BUFFER struct buffer text = { 0 };
 	ctf_metadata_render(&source.schema->metadata, &text);
@@ -59,9 +59,7 @@ bool fuzz_one(const char *data, size_t size)
 	if (class)
 		convert(&class->codec, preamble.body, sizeof(preamble.body));
 
-	for (uint32_t id = 0; id < source.class_capacity; id++)
-		event_class_free(source.classes[id]);
-	free(source.classes);
+	source_free_classes(&source);
 	schema_free(source.schema);
 	memset(entry, 0, sizeof(*entry) + size);
 	return declared;

@@ -41,7 +41,7 @@ bool fuzz_one(const char *data, size_t size)
 	struct clock_map clock = { .samples = &journal->clock, .stopped = true };
 	for (unsigned shift = 0; shift < 64; shift += 7)
 		clock_map_ticks(&clock, UINT64_C(1) << shift);
-	journal_redo(journal, NULL);
+	journal_redo(journal, journal_own_log(journal), NULL);
 	journal_close(journal);
 	return true;
 }

@@ -66,10 +66,11 @@ bool fuzz_one(const char *data, size_t size)
 	if (preamble.way & SNAPSHOT) {
 		drain_copy(&drain, source, &lane, (struct copy_order){ NULL, SIZE, &inspector });
 	} else {
-		drain_lane(&drain, source, &lane, true, &inspector);
+		drain_lane(&drain, source, &lane, DRAIN_SETTLE, &inspector);
 		REQUIRE(lane.position >= round_down(shared.head, RECORD_ALIGNMENT));
 	}
 	lane_streams_free(&lane.streams);
+	gaps_clear(&lane.gaps);
 	return admitted && !channel.tally.lost[LOSS_DAMAGED];
 }
 

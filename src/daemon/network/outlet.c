@@ -81,7 +81,7 @@ static bool append(struct outlet *outlet, const struct change *change, bool urge
 		uint64_t size;
 		const char *file = sender_spool_end(outlet->sender, &size);
 
-		journal_note_file(outlet->journal, file, size);
+		journal_note_file(journal_own_log(outlet->journal), file, size);
 	}
 	while (!sender_append(outlet->sender, change, urgent, error)) {
 		if (strcmp(error->code, "spool-full") != 0)
