@@ -1,12 +1,16 @@
 #include "tracer/follower.h"
 
 #include <linux/close_range.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
+#ifdef __GLIBC__
+#include <sys/single_threaded.h>
+#endif
 
 #include "base/os.h"
 #include "base/util.h"
@@ -211,6 +215,19 @@ static __attribute__((destructor(101))) void at_exit(void)
 		retire();
 }
 
+/*
+ * Freeing a route needs this, and the state dump leaves some to free. It is instant in a process
+ * with one thread; with more, the kernel waits for a grace period of many milliseconds.
+ */
+static void register_for_barriers(void)
+{
+#ifdef __GLIBC__
+	if (!__libc_single_threaded)
+		return;
+#endif
+	syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+}
+
 bool follower_start(void)
 {
 	const char *preloaded = getenv("LD_PRELOAD");
@@ -221,6 +238,7 @@ bool follower_start(void)
 	STORE(retiring, false);
 	if (!have_starter_key)
 		have_starter_key = !pthread_key_create(&starter_key, starter_ended);
+	register_for_barriers();
 	STORE(starting, 1);
 	if (!have_starter_key || pthread_create(&follower, NULL, follow, NULL)) {
 		STORE(starting, 0);

@@ -227,7 +227,6 @@ static bool start(void)
 		return false;
 	thread_allowed = !choice || strcmp(choice, "0") != 0;
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-	attach(false);
 	return true;
 }
 
@@ -288,18 +287,25 @@ void furrow_register(unsigned abi_version, struct furrow_event *const *begin,
 			table->references++;
 			return;
 		}
-	if (!attached && !start())
+
+	const bool first = !attached;
+	if (first && !start())
 		return;
-	if (!*attached)
+	if (!first && !*attached)
 		become_child();
 
 	struct table *table = make_table(begin, end);
+	if (table) {
+		table->entry = manifest_add(table->events, table->count);
+		daemons_write_manifest(table->entry);
+	}
+	/* Once the manifest has the table, so that the process file is written in one go. */
+	if (first)
+		attach(false);
 	if (!table)
 		return;
 	forget_departed(begin);
 	LIST_APPEND(tables, table);
-	table->entry = manifest_add(table->events, table->count);
-	daemons_write_manifest(table->entry);
 	for (size_t i = 0; i < table->count; i++)
 		route_update(table->events[i]);
 	garbage_collect();

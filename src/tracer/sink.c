@@ -219,14 +219,13 @@ static const struct shm_gate *map_gate(int folder)
 static struct ring_name name_for_user(int folder, uint64_t channel)
 {
 	const struct ring_name inner = ring_name_for_user(channel, geteuid());
-	const struct ring_name outer = ring_name_for_user(channel, rundir_outer_uid());
 	struct stat status;
 
 	/* Its own daemon may be on either side, and has made the file. */
 	if (!fstatat(folder, inner.text, &status, AT_SYMLINK_NOFOLLOW) &&
 	    status.st_uid == geteuid())
 		return inner;
-	return outer;
+	return ring_name_for_user(channel, rundir_outer_uid());
 }
 
 static bool count_file(void *count, const char *name)
