@@ -4,12 +4,12 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from harness import Bench, Figures, count_events, expect_events, numbers
+from harness import Bench, Figures, expect_events, numbers, run
 from results import Table, middle, verdict, versus
 from tracers import Tracer, rivals, running
 
 CLASSES = 100
-CASES = {"recorded": "Recorded", "idle": "With no session"}
+CASES = {"idle": "With no session", "recorded": "Recorded", "dump": "With the state dump too"}
 
 HEADER = """
 #undef LTTNG_UST_TRACEPOINT_PROVIDER
@@ -52,15 +52,19 @@ def write_source(directory: Path) -> Path:
     return directory / "classes.c"
 
 
-def once(launcher: Path, bare: Path, starts: int, recorded: bool, tracer: Tracer) -> Figures:
+def once(launcher: Path, bare: Path, starts: int, case: str, tracer: Tracer) -> Figures:
     with running(tracer) as on:
-        if recorded:
+        if case != "idle":
             on.start_stream(buffers=4)
+        if case == "dump":
+            on.command("enable-event", "--userspace", "--channel=bench", "lttng_ust_statedump:*")
         on.work()  # From now on the rings exist, and the classes are known.
         spans = numbers(launcher, starts, bare, tracer.workload, env=on.env)
-        if recorded:
+        if case != "idle":
             on.command("destroy")
-            expect_events(tracer.cli, count_events(on.output), starts + 1)
+            text = run("babeltrace2", on.output)
+            for name in ["bench:event0:", *(["statedump:end:"] if case == "dump" else [])]:
+                expect_events(f"{tracer.cli}, {name}", text.count(name), starts + 1)
     return {"bare": median(spans[0::2]) / 1e6,
             "added": (median(spans[1::2]) - median(spans[0::2])) / 1e6}
 
@@ -69,10 +73,10 @@ def measure(bench: Bench) -> list[Table]:
     source = write_source(bench.directory)
     tracers = rivals(bench, source)
     launch = partial(once, bench.build("launch", "launch.c"), bench.build("bare", source),
-                     bench.size(100))
+                     bench.size(50))
     table = Table("ms added to a run")
     for case, label in bench.chosen(CASES).items():
-        theirs, ours = bench.in_turns(tracers, partial(launch, case == "recorded")).values()
+        theirs, ours = bench.in_turns(tracers, partial(launch, case)).values()
         table.rows[label] = (versus("LTTng", theirs["added"], ours["added"])
                              | verdict(median(ours["added"]), "< 1 ms")
                              | {"A run with no tracer": middle(ours["bare"])})

@@ -11,7 +11,8 @@ test_packages=("${demo_packages[@]}" babeltrace binutils busybox-static chromium
 	libc6-dbg libclang-rt-dev libcmocka-dev liblog4j1.2-java liblttng-ctl-dev
 	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lld lttng-tools make mandoc mount nftables
 	openssl protobuf-compiler python3-lttngust python3-pytest python3-pytest-timeout
-	python3-pytest-xdist qemu-system-x86 socat spin strace stunnel4 time util-linux valgrind wine64 zsh)
+	python3-pytest-xdist qemu-system-x86 socat spin strace stunnel4 time util-linux valgrind
+	wine64 zsh)
 package_packages=("${build_packages[@]}" build-essential debhelper)
 package_check_packages=(cmake liblttng-ust-dev lintian mount systemd util-linux)
 lint_packages=(clang-format clang-tidy flake8 git liblttng-ctl-dev liblttng-ust-dev
