@@ -25,6 +25,20 @@ if libc == 'glibc' and glibc.version_compare('<' + oldest_glibc)
 endif
 
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', language: 'c')
+if cc.sizeof('void *') == 4
+  add_project_arguments('-D_TIME_BITS=64', language: 'c')
+endif
+is_i386 = cc.get_define('__i386__') != ''
+if is_i386
+  # Atomics and filters stay off the x87, and callers may align the stack to 4 bytes only.
+  add_project_arguments('-msse2', '-mfpmath=sse', '-mstackrealign', language: 'c')
+endif
+if libc == 'musl'
+  subdir('src/base/musl')
+else
+  libc_link_arguments = []
+  libc_sources = []
+endif
 
 config = configuration_data()
 config.set_quoted('FURROW_VERSION', meson.project_version())

@@ -1,3 +1,4 @@
 base = static_library('base',
-  'buffer.c', 'error.c', 'nearest.c', 'os.c', 'platform.c', 'rundir.c', 'units.c',
+  'buffer.c', 'error.c', 'nearest.c', 'os.c', 'rundir.c', 'units.c', libc_sources,
+  has_tools ? 'platform.c' : [],
   kwargs: internal)

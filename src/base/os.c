@@ -129,10 +129,11 @@ bool os_back_mapping(void *start, size_t size)
 
 void os_futex_wait(const void *word, uint32_t expected, uint64_t timeout_ns)
 {
-	const struct timespec timeout = { (time_t)(timeout_ns / NS_PER_S),
-					  (long)(timeout_ns % NS_PER_S) };
+	/* Not a timespec: on a 32-bit system this call takes 32-bit seconds, whatever time_t is. */
+	const long timeout[2] = { (long)SMALLER(timeout_ns / NS_PER_S, INT_MAX),
+				  (long)(timeout_ns % NS_PER_S) };
 
-	syscall(SYS_futex, word, FUTEX_WAIT, expected, timeout_ns ? &timeout : NULL, NULL, 0);
+	syscall(SYS_futex, word, FUTEX_WAIT, expected, timeout_ns ? timeout : NULL, NULL, 0);
 }
 
 void os_futex_wake(const void *word)

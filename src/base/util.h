@@ -13,6 +13,11 @@
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
+/* With glibc, other models allocate on first use. */
+#ifndef THREAD_LOCAL
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#endif
+
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)

@@ -74,4 +74,6 @@ struct crash_request {
 	struct crash_reply reply;
 };
 
+_Static_assert(sizeof(struct crash_request) == 16232, "the same for 32-bit and 64-bit programs");
+
 #endif

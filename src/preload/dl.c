@@ -165,7 +165,8 @@ static void prepare(void)
 {
 	memcpy(events, library_events, sizeof(library_events));
 	FIND_NEXT(dlopen);
-	FIND_NEXT(dlmopen);
+	if (!FIND_NEXT(dlmopen))
+		dlerror();
 	FIND_NEXT(dlclose);
 	libraries_start();
 }

@@ -9,9 +9,6 @@
 
 #define CALLER __builtin_return_address(0)
 
-/* Other models allocate on first use. */
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-
 /* Sets `next.NAME` to the definition that this library hides. */
 #define FIND_NEXT(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
 

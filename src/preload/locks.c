@@ -2,6 +2,11 @@
 #include <pthread.h>
 
 #include "preload/helper.h"
+#ifdef __GLIBC__
+#include "preload/mutex_glibc.h"
+#else
+#include "preload/mutex_musl.h"
+#endif
 
 /* clang-format off */
 #define OUTCOME_FIELDS FURROW_POINTER(mutex) FURROW_INT(int, status)
@@ -26,7 +31,8 @@ static void prepare(void)
 	FIND_NEXT(pthread_mutex_trylock);
 	FIND_NEXT(pthread_mutex_unlock);
 	FIND_NEXT(pthread_mutex_timedlock);
-	FIND_NEXT(pthread_mutex_clocklock);
+	if (!FIND_NEXT(pthread_mutex_clocklock))
+		dlerror();
 }
 
 static struct furrow_event *const events[] = { &request_event, &acquire_event, &trylock_event,
@@ -70,15 +76,35 @@ FURROW_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 	return status;
 }
 
-/* Both members are fixed by glibc's static initialisers and its shared mutexes. */
-static bool unlock_will_succeed(const pthread_mutex_t *mutex)
+#if defined(__GLIBC__) && __TIMESIZE == 32
+/* The names that programs built with _TIME_BITS=64 call. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+FURROW_EXPORT int __pthread_mutex_timedlock64(pthread_mutex_t *mutex, const void *abstime)
 {
-	const int type_and_protocol = 127;
-	const int kind = mutex->__data.__kind & type_and_protocol;
+	static struct {
+		__typeof__(__pthread_mutex_timedlock64) *__pthread_mutex_timedlock64;
+	} next;
 
-	return kind == PTHREAD_MUTEX_NORMAL || kind == PTHREAD_MUTEX_ADAPTIVE_NP ||
-	       __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) == gettid();
+	NOTE(request, mutex);
+	const int status = NEXT(__pthread_mutex_timedlock64)(mutex, abstime);
+	NOTE(acquire, mutex, status);
+	return status;
 }
+
+FURROW_EXPORT int __pthread_mutex_clocklock64(pthread_mutex_t *mutex, clockid_t clockid,
+					      const void *abstime)
+{
+	static struct {
+		__typeof__(__pthread_mutex_clocklock64) *__pthread_mutex_clocklock64;
+	} next;
+
+	NOTE(request, mutex);
+	const int status = NEXT(__pthread_mutex_clocklock64)(mutex, clockid, abstime);
+	NOTE(acquire, mutex, status);
+	return status;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#endif
 
 /* Recorded while the mutex is held, or the next owner's event could come first. */
 FURROW_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/os.h"
+#include "shm/ring_file.h"
 
 /* Four times the length of a chain in a full catalogue: it ends a walk through scribbled links. */
 enum {
@@ -13,7 +14,7 @@ enum {
 struct catalogue catalogue_of(struct shm_rings *file, const struct ring_geometry *geometry)
 {
 	return (struct catalogue){ file, ring_at(file, geometry, 0).data +
-						 geometry->ring_count * ring_size(geometry) };
+						 ring_file_mapped_data(geometry) };
 }
 
 /* Copies an entry's header, and returns where its description lies; NULL if that cannot be. */

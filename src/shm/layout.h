@@ -1,6 +1,7 @@
 /*
  * The files that applications and the daemon map together. This is a binary interface between
- * releases, and between 32-bit and 64-bit programs: docs/architecture.md describes it.
+ * releases, and between 32-bit and 64-bit programs: docs/architecture.md describes it, and
+ * fixed_layout.c pins it.
  * Each field names its writer. The daemon trusts nothing that an application can write.
  */
 #pragma once
@@ -180,11 +181,6 @@ struct shm_manifest_entry {
 	uint32_t size; /* Of what follows. */
 	uint32_t loaded;
 };
-
-_Static_assert(sizeof(struct shm_gate) == 256, "the layout is fixed");
-_Static_assert(sizeof(struct shm_ring) == 256, "the layout is fixed");
-_Static_assert(sizeof(struct shm_rings) == 4352, "the layout is fixed");
-_Static_assert(sizeof(struct shm_process) == 512, "the layout is fixed");
 
 #define LOAD(word) atomic_load_explicit(&(word), memory_order_relaxed)
 #define STORE(word, value) atomic_store_explicit(&(word), value, memory_order_relaxed)

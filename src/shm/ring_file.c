@@ -16,6 +16,9 @@ enum {
 	CHANNEL_DIGITS = 16
 };
 
+static bool narrow;
+static shared_u64 narrow_total;
+
 struct ring_name ring_name_for_user(uint64_t channel, uid_t uid)
 {
 	struct ring_name name;
@@ -79,19 +82,61 @@ uint64_t ring_file_size(const struct ring_geometry *geometry)
 	       geometry->catalogue_size;
 }
 
+void ring_files_only_write(void)
+{
+	narrow = sizeof(void *) < 8;
+}
+
+uint64_t ring_file_mapped_data(const struct ring_geometry *geometry)
+{
+	return narrow && geometry->catalogue_size ? 0 : geometry->ring_count * ring_size(geometry);
+}
+
+static uint64_t mapped_size(const struct ring_geometry *geometry)
+{
+	return ring_data_offset(geometry) + ring_file_mapped_data(geometry) +
+	       geometry->catalogue_size;
+}
+
+static bool take_addresses(uint64_t size)
+{
+	if (!narrow)
+		return size <= SIZE_MAX / 2;
+	if (atomic_fetch_add(&narrow_total, size) + size <= RING_NARROW_LIMIT)
+		return true;
+	atomic_fetch_sub(&narrow_total, size);
+	return false;
+}
+
+static void return_addresses(uint64_t size)
+{
+	if (narrow)
+		atomic_fetch_sub(&narrow_total, size);
+}
+
 static struct shm_rings *map(int fd, int access, const struct ring_geometry *geometry)
 {
-	const uint64_t size = ring_file_size(geometry);
+	const int protection = PROT_READ | (access == O_RDWR ? PROT_WRITE : 0);
+	const uint64_t size = mapped_size(geometry);
 
-	if (size > SIZE_MAX / 2) {
+	if (!take_addresses(size)) {
 		errno = ENOMEM;
 		return NULL;
 	}
 
-	void *file = mmap(NULL, size, PROT_READ | (access == O_RDWR ? PROT_WRITE : 0), MAP_SHARED,
-			  fd, 0);
-	if (file == MAP_FAILED)
+	void *file = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+	if (file == MAP_FAILED) {
+		return_addresses(size);
 		return NULL;
+	}
+	/* Without the data, the catalogue moves up to where that would begin. */
+	if (!ring_file_mapped_data(geometry) &&
+	    mmap((char *)file + ring_data_offset(geometry), geometry->catalogue_size, protection,
+		 MAP_SHARED | MAP_FIXED, fd,
+		 (off_t)(ring_file_size(geometry) - geometry->catalogue_size)) == MAP_FAILED) {
+		ring_file_unmap(file, geometry);
+		return NULL;
+	}
 	/* A core dump would fill every hole, and hold other processes' events. */
 	madvise(file, size, MADV_DONTDUMP);
 	return file;
@@ -99,8 +144,7 @@ static struct shm_rings *map(int fd, int access, const struct ring_geometry *geo
 
 bool ring_file_is_whole(struct shm_rings *file, const struct ring_geometry *geometry)
 {
-	const uint64_t last_page =
-		round_down(ring_file_size(geometry) - 1, (uint64_t)getpagesize());
+	const uint64_t last_page = round_down(mapped_size(geometry) - 1, (uint64_t)getpagesize());
 
 	return !madvise((char *)file + last_page, 1, MADV_POPULATE_READ) || errno != EFAULT;
 }
@@ -109,8 +153,10 @@ void ring_file_unmap(struct shm_rings *file, const struct ring_geometry *geometr
 {
 	const int saved = errno;
 
-	if (file)
-		munmap(file, ring_file_size(geometry));
+	if (file) {
+		munmap(file, mapped_size(geometry));
+		return_addresses(mapped_size(geometry));
+	}
 	errno = saved;
 }
 
@@ -154,7 +200,8 @@ static bool initialise(int fd, struct shm_rings *file, const struct ring_geometr
 
 	for (uint32_t i = 0; i < geometry->ring_count; i++) {
 		const struct ring ring = ring_at(file, geometry, i);
-		const bool runs = i < CPU_SETSIZE && CPU_ISSET(i, &cpus);
+		const bool runs =
+			ring_file_mapped_data(geometry) && i < CPU_SETSIZE && CPU_ISSET(i, &cpus);
 
 		if (runs && !os_back_mapping(ring.data, ring.size))
 			return false;

@@ -28,6 +28,26 @@ bool ring_name_parse(const char *name, uint64_t *channel, struct ring_name *set,
 bool ring_geometry_valid(const struct ring_geometry *geometry);
 uint64_t ring_file_size(const struct ring_geometry *geometry);
 
+/*
+ * A 32-bit writer uses spare rings only, and is short of addresses. After this call such a process
+ * maps a set without its rings' data, and at most RING_NARROW_LIMIT bytes of files in all.
+ */
+void ring_files_only_write(void);
+#define RING_NARROW_LIMIT GIB
+
+/* The bytes of data that lie in a mapping of this file: those of all its rings, or none. */
+uint64_t ring_file_mapped_data(const struct ring_geometry *geometry);
+
+/* How many of the first `cpus` spare rings this process uses. Further CPUs share those. */
+static inline uint32_t ring_spare_homes(const struct ring_geometry *set, uint32_t cpus)
+{
+	uint32_t homes = SMALLER(cpus, MAX_SPARE_RINGS);
+
+	while (sizeof(void *) < 8 && homes > 1 && homes * ring_size(set) > RING_NARROW_LIMIT / 4)
+		homes /= 2;
+	return homes;
+}
+
 /* The first `cpus` spare rings stand in for per-CPU rings. Those added later are kept small. */
 static inline struct ring_geometry ring_spare_geometry(const struct ring_geometry *set,
 						       uint32_t cpus, uint32_t index)

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__i386__)
 #define TICKS_CLOCK_SOURCE "tsc"
 #define TICKS_TRACE_CLOCK "x86-tsc"
 

@@ -83,7 +83,7 @@ static bool combine(uint8_t operation, uintptr_t *left, uintptr_t right)
 		*left += right;
 		return true;
 	case OP_SHL:
-		*left <<= right % 64;
+		*left <<= right % (8 * sizeof(right));
 		return true;
 	case OP_GE:
 		*left = (intptr_t)*left >= (intptr_t)right;

@@ -15,6 +15,8 @@
 
 #ifdef __aarch64__
 #include "tracer/callstack_aarch64.h"
+#elif defined(__i386__)
+#include "tracer/callstack_i386.h"
 #else
 #include "tracer/callstack_x86_64.h"
 #endif

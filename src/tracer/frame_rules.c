@@ -102,7 +102,7 @@ static struct dwarf_input take_block(struct dwarf_input *input)
 
 static uint64_t take_encoded(struct dwarf_input *input, uint8_t encoding)
 {
-	static const uint8_t sizes[] = { 8, 0, 2, 4, 8, 8, 8, 8 };
+	static const uint8_t sizes[] = { sizeof(void *), 0, 2, 4, 8, 8, 8, 8 };
 	const uintptr_t base = encoding & ENCODING_RELATIVE ? (uintptr_t)input->at : 0;
 	const unsigned format = encoding % COUNT_OF(sizes);
 

@@ -1,7 +1,9 @@
 # Unwinding needs glibc 2.35, for the one way to find an object without a lock.
-can_unwind = (host_machine.cpu_family() in ['aarch64', 'x86_64'] and
-              host_machine.endian() == 'little' and cc.sizeof('void *') == 8 and
-              glibc.version_compare('>=2.35'))
+can_unwind = (is_i386 or (host_machine.cpu_family() in ['aarch64', 'x86_64'] and
+                          host_machine.endian() == 'little' and cc.sizeof('void *') == 8))
+if libc == 'glibc' and glibc.version_compare('<2.35')
+  can_unwind = false
+endif
 callstack = can_unwind ? ['callstack.c', 'frame_rules.c'] : ['callstack_none.c']
 
 tracer = static_library('tracer',
@@ -38,6 +40,6 @@ libfurrow_dep = declare_dependency(link_with: libfurrow, include_directories: in
 pkgconfig.generate(
   name: 'furrow',
   description: 'Low-cost tracing for C and C++',
-  libraries: ['-L${libdir}', '-lfurrow'] +
+  libraries: ['-L${libdir}', '-lfurrow'] + libc_link_arguments +
              (get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']),
   libraries_private: ['-Wl,-z,nodelete'])

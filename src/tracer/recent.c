@@ -250,7 +250,7 @@ static void search_sink(struct search *search)
 
 	search->catalogue = catalogue_of(sink->file, geometry).entries;
 	search->last_class = 0;
-	for (uint32_t i = 0; i < geometry->ring_count; i++)
+	for (uint32_t i = 0; ring_file_mapped_data(geometry) && i < geometry->ring_count; i++)
 		search_ring(search, ring_at(sink->file, geometry, i), false);
 	for (uint32_t i = 0; i < MAX_SPARE_RINGS; i++) {
 		const struct ring_geometry spare =

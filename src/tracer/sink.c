@@ -1,6 +1,7 @@
 #include "tracer/sink.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -27,6 +28,7 @@ void sinks_init(void)
 	const char *choice = secure_getenv("FURROW_ALLOW_BLOCKING");
 
 	may_block = choice ? strcmp(choice, "0") != 0 : !!secure_getenv("LTTNG_UST_ALLOW_BLOCKING");
+	ring_files_only_write();
 }
 
 struct sink_moment sink_moment_now(void)
@@ -294,6 +296,11 @@ void sink_map(struct sink *sink)
 	}
 	if (!thread_has_rseq())
 		spares_prepare(sink);
+	if (sizeof(void *) < 8 && !LOAD(sink->spares[0]))
+		presence_report(sink->presence,
+				"is a 32-bit program and could not map a ring of %" PRIu64 " MiB: "
+				"use smaller or fewer sub-buffers",
+				ring_size(&sink->channel.geometry) / MIB);
 	context_plan_probe(sink->contexts, sink->presence);
 	if (sink->channel.blocking_timeout_us && !may_block)
 		presence_report(sink->presence,

@@ -56,7 +56,7 @@ static __attribute__((noinline, cold)) struct shm_rings *map_spare(struct sink *
 
 void spares_prepare(struct sink *sink)
 {
-	for (uint32_t i = 0; i < SMALLER(sink->channel.cpus, MAX_SPARE_RINGS); i++)
+	for (uint32_t i = 0; i < ring_spare_homes(&sink->channel.geometry, sink->channel.cpus); i++)
 		if (!LOAD(sink->spares[i]))
 			map_spare(sink, i);
 }
@@ -147,11 +147,12 @@ static struct shm_ring *try_rings(struct thread *self, struct sink *sink, struct
 	const int found = sched_getcpu();
 	const uint32_t cpu = (uint32_t)LARGER(found, 0) & RECORD_CPU_MASK;
 	const uint32_t cpus = SMALLER(sink->channel.cpus, MAX_SPARE_RINGS);
+	const uint32_t homes = ring_spare_homes(&sink->channel.geometry, cpus);
 
 	errno = saved;
 	record->header.tag &= RECORD_MONOTONIC | RECORD_CLASS_MASK;
 	record->header.tag |= cpu << RECORD_CPU_SHIFT;
-	if (try_ring(sink, LIKELY(cpu < cpus) ? cpu : cpu % cpus, record, &full) ||
+	if (try_ring(sink, LIKELY(cpu < homes) ? cpu : cpu % homes, record, &full) ||
 	    (LOAD(sink->spares[self->spare_hint]) && self->spare_hint >= cpus &&
 	     try_ring(sink, self->spare_hint, record, &full)))
 		return full;

@@ -16,7 +16,7 @@ enum {
 };
 
 static struct thread unset;
-__thread struct thread *thread_self __attribute__((tls_model("initial-exec"))) = &unset;
+THREAD_LOCAL struct thread *thread_self = &unset;
 _Atomic uintptr_t thread_epoch = THREAD_FIRST_EPOCH;
 
 static struct thread *_Atomic chunks[MAX_CHUNKS];

@@ -34,8 +34,7 @@ struct thread {
 	struct counter_set *_Atomic counters;
 };
 
-extern __thread struct thread *thread_self
-	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern THREAD_LOCAL struct thread *thread_self __attribute__((visibility("hidden")));
 extern _Atomic uintptr_t thread_epoch __attribute__((visibility("hidden")));
 
 /* Only for a thread in the state THREAD_IDLE. The fences that these lack are threads_epoch()'s. */

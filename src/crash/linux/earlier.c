@@ -108,7 +108,7 @@ static bool is_accessible(const siginfo_t *info, const ucontext_t *context)
 	const uintptr_t page = round_down((uintptr_t)info->si_addr, getauxval(AT_PAGESZ));
 	int advice = MADV_POPULATE_READ;
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__i386__)
 	if (context->uc_mcontext.gregs[REG_ERR] & 2)
 		advice = MADV_POPULATE_WRITE;
 #else

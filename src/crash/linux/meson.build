@@ -12,7 +12,7 @@ endforeach
 uninstrumented = ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false']
 crash_handler = static_library('crash-handler',
   'addresses.c', 'earlier.c', 'handler.c', 'module.c', 'report.c', 'settings.c', 'spawn.c',
-  'stacks.c', 'turn.c', '../signals.c', '../format.c', '../tracing.c', unwinder,
+  'stacks.c', 'turn.c', '../signals.c', '../format.c', '../tracing.c', unwinder, libc_sources,
   c_args: ['-fno-plt', '-fasynchronous-unwind-tables',
            '-DHELPER_DIR="@0@"'.format(get_option('prefix') / crash_helper_dir),
            '-DHELPER_FROM_LIBDIR="@0@"'.format(helper_from_libdir)],
@@ -39,6 +39,6 @@ custom_target('libfurrow-crash.a',
 pkgconfig.generate(
   name: 'furrow-crash',
   description: 'Stack traces for programs that crash',
-  libraries: ['-L${libdir}', '-lfurrow-crash'] +
+  libraries: ['-L${libdir}', '-lfurrow-crash'] + libc_link_arguments +
              (get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']),
   libraries_private: ['-Wl,-z,nodelete'])

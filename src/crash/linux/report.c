@@ -202,7 +202,10 @@ void crash_report(const siginfo_t *info, const ucontext_t *context)
 	crashed = context;
 
 	/* The signal stack may be the program's, and as small as the kernel allows. */
-	getcontext(&reporter);
+	if (getcontext(&reporter)) {
+		run_steps(); /* musl cannot change stacks. */
+		return;
+	}
 	reporter.uc_stack = (stack_t){ .ss_sp = own_stack, .ss_size = sizeof(own_stack) };
 	reporter.uc_link = &caller;
 	makecontext(&reporter, run_steps, 0);

@@ -24,11 +24,12 @@ struct start {
 
 /*
  * In a program that is linked with -static there is no next pthread_create(). glibc's has a second
- * name there, and is linked in because mq_notify() uses it.
+ * name there, and is linked in because mq_notify() uses it. musl's comes with pthread_exit().
  */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 extern __typeof__(pthread_create) __pthread_create __attribute__((weak));
 static __attribute__((used)) __typeof__(mq_notify) *const brings_in_threads = mq_notify;
+static __attribute__((used)) __typeof__(pthread_exit) *const brings_in_musls = pthread_exit;
 
 static __typeof__(pthread_create) *next_create;
 static pthread_once_t once = PTHREAD_ONCE_INIT;

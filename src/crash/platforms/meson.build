@@ -1,7 +1,7 @@
 # The dynamic linker complains in each program that cannot load what LD_PRELOAD names. So on x86-64
 # `furrow record` names furrow/crash/$PLATFORM/, where 32-bit programs find an empty library.
 # Neither the C library nor the compiler's own is needed to link that.
-if host_machine.cpu_family() == 'x86_64' and cc.sizeof('void *') == 8
+if has_tools and host_machine.cpu_family() == 'x86_64' and cc.sizeof('void *') == 8
   platforms = get_option('libdir') / 'furrow' / 'crash'
   custom_target('libempty32.so',
     output: 'libempty32.so',

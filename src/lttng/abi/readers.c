@@ -18,7 +18,7 @@ struct chunk {
 
 struct reader_period lttng_ust_urcu_gp = { 1 };
 int lttng_ust_urcu_has_sys_membarrier;
-__thread struct reader *lttng_ust_urcu_reader __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct reader *lttng_ust_urcu_reader;
 
 static struct chunk first_chunk;
 static struct chunk *_Atomic chunks = &first_chunk;

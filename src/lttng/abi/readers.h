@@ -30,8 +30,7 @@ struct reader_period {
 
 extern FURROW_EXPORT struct reader_period lttng_ust_urcu_gp;
 extern FURROW_EXPORT int lttng_ust_urcu_has_sys_membarrier;
-extern FURROW_EXPORT __thread struct reader *lttng_ust_urcu_reader
-	__attribute__((tls_model("initial-exec")));
+extern FURROW_EXPORT THREAD_LOCAL struct reader *lttng_ust_urcu_reader;
 
 /* Gives the calling thread a block; without memory, one that is shared and has no owner. */
 FURROW_EXPORT void lttng_ust_urcu_register(void);

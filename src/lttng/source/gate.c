@@ -2,12 +2,14 @@
 
 #include <poll.h>
 
+#include "base/util.h"
+
 /* A thread that left a probe by longjmp stays counted, and must not hang the program. */
 enum {
 	PATIENCE_MS = 10000
 };
 
-static __thread __attribute__((tls_model("initial-exec"))) struct {
+static THREAD_LOCAL struct {
 	unsigned number; /* From 1; picks the lane. */
 	int *ticket;	 /* Of the outermost probe that it is in. */
 	int depth;
