@@ -86,59 +86,109 @@ static inline const struct event_class *plain_class(const struct plain_run *run,
 	return class;
 }
 
-/* Everything is in locals, since a store to the packet could alias anything else. */
+/* A local, since a store to the packet could alias anything else. */
+struct cursor {
+	const char *at, *end;
+	char *to, *limit;
+	uint64_t time;
+	uint64_t events;
+};
+
+static inline void read_ahead(const char *at)
+{
+	__builtin_prefetch((const void *)((uintptr_t)at + READ_AHEAD));
+}
+
+/* Takes more records like one that was verbatim and in ticks. The rest of its checks hold for them.
+ */
+static inline void repeat(struct cursor *cursor, const struct clock_map *clock,
+			  struct shm_record like, uint8_t id)
+{
+	const size_t stride = round_up(like.size, RECORD_ALIGNMENT),
+		     size = like.size - sizeof(like);
+	uint64_t size_and_tag;
+
+	memcpy(&size_and_tag, &like, sizeof(size_and_tag));
+	if ((size_t)(cursor->end - cursor->at) < stride ||
+	    READ_ONCE(uint64_t, cursor->at) != size_and_tag)
+		return;
+
+	/* One of each has gone before, so these lie within their buffers. */
+	const char *const last_record = cursor->end - stride;
+	const char *const last_event = cursor->limit - CTF_COMPACT_HEADER - size;
+	while (cursor->at <= last_record && cursor->to <= last_event &&
+	       READ_ONCE(uint64_t, cursor->at) == size_and_tag) {
+		const uint64_t ticks =
+			READ_ONCE(uint64_t, cursor->at + offsetof(struct shm_record, time));
+
+		if (UNLIKELY(!clock_map_covers(clock, ticks)))
+			return;
+
+		const uint64_t time = clock_map_on_line(clock, ticks);
+		if (UNLIKELY((time - cursor->time) >> CTF_SHORT_TIME_BITS))
+			return;
+		read_ahead(cursor->at);
+		ctf_put_short_time(cursor->to, id, time);
+		cursor->to = copy_scalars(cursor->to + CTF_COMPACT_HEADER,
+					  cursor->at + sizeof(like), size);
+		cursor->at += stride;
+		cursor->time = time;
+		cursor->events++;
+	}
+}
+
 size_t plain_convert(const struct plain_run *run, const char *records, size_t size)
 {
 	const struct clock_map clock = *run->clock;
 	struct ctf_packer *packer = run->packer;
-	const char *at = records, *const end = records + size, *const limit = packer->limit;
-	char *to = packer->at;
-	uint64_t last_time = packer->time, events = 0, known_tag = UINT64_MAX;
+	struct cursor cursor = {
+		records, records + size, packer->at, packer->limit, packer->time, 0
+	};
 	const struct event_class *class = NULL;
-	size_t verbatim_size = 0;
-	uint8_t id = 0;
+	uint32_t class_tag = 0;
 
-	while ((size_t)(end - at) >= sizeof(struct shm_record)) {
-		const size_t record_size = READ_ONCE(uint32_t, at);
-		const uint32_t tag = READ_ONCE(uint32_t, at + offsetof(struct shm_record, tag));
-		uint64_t time = READ_ONCE(uint64_t, at + offsetof(struct shm_record, time));
-		const char *body = at + sizeof(struct shm_record);
-		const size_t body_size = record_size - sizeof(struct shm_record);
+	while ((size_t)(cursor.end - cursor.at) >= sizeof(struct shm_record)) {
+		const struct shm_record record = {
+			READ_ONCE(uint32_t, cursor.at),
+			READ_ONCE(uint32_t, cursor.at + offsetof(struct shm_record, tag)),
+			READ_ONCE(uint64_t, cursor.at + offsetof(struct shm_record, time)),
+		};
+		const char *body = cursor.at + sizeof(record);
+		const size_t body_size = record.size - sizeof(record);
+		const bool in_ticks = !(record.tag & RECORD_MONOTONIC);
 
-		__builtin_prefetch((const void *)((uintptr_t)at + READ_AHEAD));
-		if (UNLIKELY(tag != known_tag)) {
-			if (!(class = plain_class(run, tag)))
-				break;
-			known_tag = tag;
-			id = (uint8_t) class->id;
-			verbatim_size = class->codec.verbatim ? class->codec.fixed_size : SIZE_MAX;
+		read_ahead(cursor.at);
+		if (!class || record.tag != class_tag) {
+			class = plain_class(run, record.tag);
+			class_tag = record.tag;
 		}
-		if (UNLIKELY(tag & RECORD_MONOTONIC)) {
-			if (time > clock.latest_ns)
-				break;
-		} else if (LIKELY(clock_map_covers(&clock, time))) {
-			time = clock_map_on_line(&clock, time);
-		} else {
-			break;
-		}
-		if (UNLIKELY((time - last_time) >> CTF_SHORT_TIME_BITS ||
-			     body_size > (size_t)(end - body) ||
-			     CTF_COMPACT_HEADER + body_size > (size_t)(limit - to)))
+		if (UNLIKELY(!class || (in_ticks ? !clock_map_covers(&clock, record.time)
+						 : record.time > clock.latest_ns)))
 			break;
 
-		char *next = to + CTF_COMPACT_HEADER;
-		if (body_size == verbatim_size)
-			next = copy_scalars(next, body, body_size);
-		else if (!(next = copy_fields(&class->codec, next, body, body_size)))
+		const uint64_t time =
+			in_ticks ? clock_map_on_line(&clock, record.time) : record.time;
+		if (UNLIKELY((time - cursor.time) >> CTF_SHORT_TIME_BITS ||
+			     body_size > (size_t)(cursor.end - body) ||
+			     CTF_COMPACT_HEADER + body_size > (size_t)(cursor.limit - cursor.to)))
 			break;
-		ctf_put_short_time(to, id, time);
-		to = next;
-		last_time = time;
-		events++;
-		at += round_up(record_size, RECORD_ALIGNMENT);
+
+		const bool verbatim = class->codec.verbatim && body_size == class->codec.fixed_size;
+		char *fields = cursor.to + CTF_COMPACT_HEADER;
+		char *next = verbatim ? copy_scalars(fields, body, body_size)
+				      : copy_fields(&class->codec, fields, body, body_size);
+		if (UNLIKELY(!next))
+			break;
+		ctf_put_short_time(cursor.to, (uint8_t) class->id, time);
+		cursor.to = next;
+		cursor.at += round_up(record.size, RECORD_ALIGNMENT);
+		cursor.time = time;
+		cursor.events++;
+		if (verbatim && in_ticks)
+			repeat(&cursor, &clock, record, (uint8_t) class->id);
 	}
-	packer->at = to;
-	packer->time = last_time;
-	packer->staged_events += events;
-	return (size_t)(at - records);
+	packer->at = cursor.to;
+	packer->time = cursor.time;
+	packer->staged_events += cursor.events;
+	return (size_t)(cursor.at - records);
 }
