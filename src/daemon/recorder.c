@@ -106,6 +106,8 @@ static void sleep_until(struct recorder *recorder, uint32_t doorbell, uint64_t d
 	STORE(recorder->heartbeat, 0);
 	atomic_store(&gate->sleeping,
 		     recording_drains(&recorder->recording) || recorder->recording.tap.tails);
+	/* Orders that before the reads of the heads, and pairs with an urgent writer's fence. */
+	atomic_thread_fence(memory_order_seq_cst);
 	if (now < deadline && !recording_is_behind(&recorder->recording))
 		os_futex_wait(&gate->doorbell, doorbell,
 			      deadline == UINT64_MAX ? 0 : deadline - now);
