@@ -36,6 +36,7 @@ struct search {
 	struct ring ring;
 	bool spare;
 	int64_t steps;
+	uint64_t least_age;  /* Keeps records that share a tick in the ring's order. */
 	uint32_t last_class; /* Known to be worth showing. */
 	/* The newest of the process's records in one window. */
 	uint64_t found[CRASH_RECENT_EVENTS];
@@ -177,7 +178,8 @@ static bool keep(struct search *search, uint64_t position)
 	if (position < ring_oldest_intact(ring, LOAD(ring->shared->head)))
 		return false;
 
-	const uint64_t age = age_of(search, header);
+	const uint64_t age = LARGER(age_of(search, header), search->least_age);
+	search->least_age = age + 1;
 	for (int i = 1; i < CRASH_RECENT_EVENTS && oldest->size; i++)
 		if (!search->events[i].size || search->events[i].age_ns > oldest->age_ns)
 			oldest = &search->events[i];
@@ -236,6 +238,7 @@ static void search_ring(struct search *search, struct ring ring, bool spare)
 
 	search->ring = ring;
 	search->spare = spare;
+	search->least_age = 0;
 	search->steps = search->steps_per_ring;
 	if (head > UINT64_MAX / 2 || !LOAD(ring.shared->backed))
 		return;
