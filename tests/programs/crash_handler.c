@@ -81,17 +81,26 @@ static char *map(int protection, int fd)
 	return mmap(NULL, 4096, protection, MAP_PRIVATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 }
 
+#ifdef __aarch64__
+#define ILLEGAL "udf 0"
+#define BREAKPOINT "brk 0"
+#else
+#define ILLEGAL "ud2"
+#define BREAKPOINT "int3; nop"
+#endif
+
 STEP(segv, *nowhere = 1)						   // @segv
 STEP(bus, sink = (unsigned char)*map(PROT_READ, memfd_create("empty", 0))) // @bus
-STEP(ill, __asm__ volatile("ud2"))					   // @ill
+STEP(ill, __asm__ volatile(ILLEGAL))					   // @ill
 STEP(fpe, sink = sink / zero)						   // @fpe
 STEP(abrt, abort())							   // @abrt
-STEP(trap, __asm__ volatile("int3; nop"))				   // @trap
+STEP(trap, __asm__ volatile(BREAKPOINT))				   // @trap
 STEP(sys, trap_call(SYS_getsid); syscall(SYS_getsid, 0))		   // @sys
 STEP(null_call, no_function())						   // @null_call
 STEP(overflow, recurse(0))
 STEP(raise_segv, raise(SIGSEGV))
 STEP(barrier_fault, page = map(PROT_NONE, -1); *page = 1) // @barrier_fault
+STEP(write_fault, page = map(PROT_READ, -1); *page = 1)
 STEP(try_segv, if (!sigsetjmp(recovery, 1)) segv())
 
 /* malloc_stats() prints while it holds the lock of the arena. */
@@ -234,6 +243,7 @@ static const struct {
 	ROW(overflow),
 	ROW(raise_segv),
 	ROW(barrier_fault),
+	ROW(write_fault),
 	ROW(try_segv),
 	ROW(in_malloc),
 	ROW(go),

@@ -99,21 +99,16 @@ static bool repeats(const siginfo_t *info)
 {
 	const int signal = info->si_signo;
 
-	return info->si_code > 0 && (signal == SIGSEGV || signal == SIGILL || signal == SIGFPE ||
-				     (signal == SIGBUS && info->si_code != BUS_MCEERR_AO));
+	return info->si_code > 0 &&
+	       (signal == SIGSEGV || signal == SIGILL || signal == SIGFPE ||
+		(signal == SIGBUS && info->si_code != BUS_MCEERR_AO) || crash_trap_repeats(info));
 }
 
 static bool is_accessible(const siginfo_t *info, const ucontext_t *context)
 {
 	const uintptr_t page = round_down((uintptr_t)info->si_addr, getauxval(AT_PAGESZ));
-	int advice = MADV_POPULATE_READ;
+	const int advice = crash_fault_is_write(context) ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
 
-#if defined(__x86_64__) || defined(__i386__)
-	if (context->uc_mcontext.gregs[REG_ERR] & 2)
-		advice = MADV_POPULATE_WRITE;
-#else
-	(void)context;
-#endif
 	return (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) &&
 	       !madvise((void *)page, 1, advice);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "crash/linux/addresses.h"
+#include "crash/linux/context.h"
 #include "crash/linux/earlier.h"
 #include "crash/linux/module.h"
 #include "crash/linux/raw.h"
@@ -51,7 +52,8 @@ static void die(const siginfo_t *info, ucontext_t *context)
 	const int signal = info->si_signo;
 
 	/* Unlike a fault, these do not come again by themselves. */
-	if (is_init() && info->si_code > 0 && (signal == SIGTRAP || signal == SIGSYS))
+	if (is_init() && info->si_code > 0 && (signal == SIGTRAP || signal == SIGSYS) &&
+	    !crash_trap_repeats(info))
 		syscall(SYS_exit_group, 128 + signal);
 	crash_turn_let_lapse();
 	sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
