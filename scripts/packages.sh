@@ -12,7 +12,7 @@ test_packages=("${demo_packages[@]}" babeltrace binutils busybox-static chromium
 	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lld lttng-tools make mandoc mount nftables
 	openssl protobuf-compiler python3-lttngust python3-pytest python3-pytest-timeout
 	python3-pytest-xdist qemu-system-x86 socat spin strace stunnel4 time util-linux valgrind
-	wine64 zsh)
+	wine64 zsh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm)
 package_packages=("${build_packages[@]}" build-essential debhelper)
 package_check_packages=(cmake liblttng-ust-dev lintian mount systemd util-linux)
 lint_packages=(clang-format clang-tidy flake8 git liblttng-ctl-dev liblttng-ust-dev

@@ -6,8 +6,6 @@ the function that checks what it left. They run in order, and may leave things f
 
 import re
 import subprocess
-import textwrap
-import traceback
 
 import pytest
 
@@ -217,13 +215,4 @@ def test_debians_kernel_is_traced_without_a_module(install, build, writer, tmp_p
     guest = Guest(install, tmp_path, programs=[writer, plain, crasher], memory="1536M")
     loaded_later = subprocess.check_output(["gcc", "-print-file-name=libresolv.so.2"], text=True)
     guest.add(loaded_later.strip())
-    results = guest.run(**{s.__name__: PRELUDE + textwrap.dedent(s.__doc__) for s in SCENARIOS})
-    print(guest.console)
-    failures = []
-    for scenario in SCENARIOS:
-        try:
-            results[scenario.__name__].check()
-            scenario(results[scenario.__name__])
-        except Exception:
-            failures.append(f"{scenario.__name__}: {traceback.format_exc()}")
-    assert not failures, "\n".join(failures)
+    guest.play(SCENARIOS, PRELUDE)

@@ -7,19 +7,19 @@ The guest has busybox, the install at its usual path, and the programs in its PA
 modules, and tracefs is not mounted.
 """
 
-import fcntl
 import os
 import re
 import shutil
 import subprocess
 import tarfile
-import tempfile
+import textwrap
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "furrow-tests"
+from support.debian import debian_kernel
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class Machine:
 
 
 X86_64 = Machine("amd64", ("qemu-system-x86_64",), "ttyS0")
+# With pointer authentication of a cheap kind, and a counter as slow as many real ones.
+AARCH64 = Machine("arm64", ("qemu-system-aarch64", "-machine", "virt", "-cpu",
+                            "max,sve=off,sme=off,pauth-impdef=on,cntfrq=25000000"), "ttyAMA0")
 
 # These spare the emulator work, and a check of the timer that fails on a busy host.
 HASTE = "mitigations=off cryptomgr.notests init_on_alloc=0 rcupdate.rcu_expedited=1 no_timer_check"
@@ -60,30 +63,6 @@ poweroff -f
 """
 
 
-def _output(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=200,
-                          **options).stdout
-
-
-def debian_kernel(architecture):
-    """The kernel's image, which is downloaded and unpacked once, and never installed."""
-    image = CACHE / f"vmlinuz-cloud-{architecture}"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=CACHE) as folder:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if image.exists():
-            return image
-        try:
-            needs = _output("apt-cache", "depends", f"linux-image-cloud-{architecture}")
-            _output("apt-get", "download", *re.findall(r"Depends: (linux-\S+)", needs), cwd=folder)
-        except (FileNotFoundError, subprocess.SubprocessError) as error:
-            pytest.skip(f"needs Debian's cloud kernel from apt-get ({error})")
-        for package in Path(folder).glob("*.deb"):
-            _output("dpkg", "-x", package, folder)
-        next(Path(folder).glob("boot/vmlinuz-*")).rename(image)
-    return image
-
-
 @dataclass
 class Result:
     """What one script left in its working directory."""
@@ -100,9 +79,13 @@ class Result:
 
 
 class Guest:
-    """`root` becomes the guest's file system: add to it before run(). `boot` is for the kernel."""
+    """`root` becomes the guest's file system: add to it before run(). `boot` is for the kernel.
 
-    def __init__(self, install, folder, programs=(), machine=X86_64, memory="1G", cpus=2, boot=""):
+    A machine that is not the host's kind takes busybox and the libraries from `sysroot`.
+    """
+
+    def __init__(self, install, folder, programs=(), machine=X86_64, memory="1G", cpus=2, boot="",
+                 sysroot=None):
         if install.sanitized:
             pytest.skip("the sanitizers are too slow under emulation")
         for tool in (machine.qemu[0], "busybox"):
@@ -122,11 +105,16 @@ class Guest:
         (self.root / "tmp").chmod(0o1777)
         shutil.copytree(install.prefix, self._inside(install.prefix), symlinks=True,
                         ignore=shutil.ignore_patterns("*.a", "include", "share"))
-        programs = [shutil.which("busybox"), *programs]
+        programs = [next(sysroot.glob("**/bin/busybox")) if sysroot else shutil.which("busybox"),
+                    *programs]
         for program in programs:
             shutil.copy(program, self.root / "bin")
-        self._add_libraries([*programs, *install.bin.iterdir(), *install.lib.rglob("*.so"),
-                             *install.prefix.glob("libexec/furrow/*")])
+        programs += [*install.bin.iterdir(), *install.lib.rglob("*.so"),
+                     *install.prefix.glob("libexec/furrow/*")]
+        if sysroot:
+            self._add_foreign_libraries(programs, sysroot)
+        else:
+            self._add_libraries(programs)
 
     def _inside(self, path):
         return self.root / Path(os.path.normpath(path)).relative_to("/")
@@ -135,6 +123,16 @@ class Guest:
         listing = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
         for library in set(re.findall(r"(/\S+) \(0x", listing)):
             self.add(library)
+
+    def _add_foreign_libraries(self, programs, sysroot):
+        (self.root / "lib").mkdir(exist_ok=True)
+        while programs:
+            listing = subprocess.run(["readelf", "-d", *programs], capture_output=True, text=True)
+            programs = [shutil.copy(found, self.root / "lib")
+                        for name in set(re.findall(r"NEEDED.*\[(.+)\]", listing.stdout))
+                        for found in [*sysroot.glob(f"lib/*/{name}"),
+                                      *sysroot.glob(f"usr/lib/*/{name}")]
+                        if not (self.root / "lib" / name).exists()]
 
     def add(self, path):
         """Gives the guest a file of the host's, at the same path."""
@@ -151,8 +149,9 @@ class Guest:
         init.chmod(0o755)
         archive, disk = self.folder / "initramfs", self.folder / "disk"
         files = sorted(path.relative_to(self.root) for path in self.root.rglob("*"))
-        _output("busybox", "cpio", "-o", "-H", "newc", "-R", "0:0", "-F", archive, cwd=self.root,
-                input="".join(f"{path}\n" for path in files))
+        subprocess.run(["busybox", "cpio", "-o", "-H", "newc", "-R", "0:0", "-F", archive],
+                       input="".join(f"{path}\n" for path in files), cwd=self.root, text=True,
+                       capture_output=True, check=True, timeout=200)
         with disk.open("wb") as file:
             file.truncate(1 << 30)
         console = self.folder / "console"
@@ -171,3 +170,16 @@ class Guest:
         archive.unlink()
         disk.unlink()
         return {name: Result(self.folder / "results" / name) for name in scripts}
+
+    def play(self, scenarios, prelude=""):
+        """Runs each function's docstring as a script, and then has it check the Result."""
+        results = self.run(**{s.__name__: prelude + textwrap.dedent(s.__doc__) for s in scenarios})
+        print(self.console)
+        failures = []
+        for scenario in scenarios:
+            try:
+                results[scenario.__name__].check()
+                scenario(results[scenario.__name__])
+            except Exception:
+                failures.append(f"{scenario.__name__}: {traceback.format_exc()}")
+        assert not failures, "\n".join(failures)
