@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from support import read_line
+
 ROWS = 20
 # LTTng 2.13 hides the lengths of sequences from filters, and unless a sequence is empty it reads
 # past the end, against its manual. Those two have a test of their own.
@@ -125,6 +127,25 @@ def test_an_event_that_two_filters_accept_is_recorded_once(tracer, rows):
     tracer.furrow("start")
     tracer.run(rows, 1, ROWS)
     assert tracer.finish().values("id") == [0, 1, 2, 3, 5]
+
+
+def test_a_running_program_follows_a_filter_on_any_word_even_when_its_screens_run_out(
+        tracer, build):
+    def ask(command, **fields):
+        assert "error" not in tracer.request(command, **fields)
+
+    program = tracer.spawn(build("filter_words.c"))
+    assert read_line(program) == "ready"
+    tracer.start_session(events="app:none")
+    rounds = range(270)
+    for each in rounds:
+        value = each * 100 + each % 4 * 10 + each % 3
+        ask("enable-event", pattern="app:*", filter=f"{'abcd'[each % 4]} == {value}")
+        print(file=program.stdin, flush=True)
+        assert read_line(program) == "done"
+        ask("disable-event", all=True)
+    assert [(event.name, event["round"], event["id"]) for event in tracer.finish().events] == [
+        (name, each, each % 3) for each in rounds for name in ("app:words", "app:piece")]
 
 
 def test_a_syntax_error_has_a_caret_under_its_column(tracer):

@@ -13,10 +13,12 @@ import pytest
 from support import NO_RSEQ
 
 WRITE_PATH = re.compile(
-    r"(furrow_emit|furrow_emit_words|emit_in_full|emit_words_in_full|write_patiently"
-    r"|write_accepted_words|room_in_next_stride|spare_write|try_rings?|append|copy_record)(\.\w+)*")
-LETTERS = ("abcdefghijklmnopqrstuvwxyz" * 40)[:1030]
-STRINGS = "".join(f', s{n} = "{LETTERS[len(LETTERS) - n:]}"' for n in (0, 3, 5, 9, 40, 1030))
+    r"(furrow_emit|furrow_emit_words|emit_(words_)?in_full|commit_pieces|write_patiently"
+    r"|room_in_next_stride|spare_write|try_rings?|append|copy_record)(\.\w+)*")
+KINDS = 8
+LETTERS = ("abcdefghijklmnopqrstuvwxyz" * 41)[:1050]
+TEXTS = [LETTERS[len(LETTERS) - n:] for n in (0, 3, 5, 9, 40, 1050)]
+STRINGS = "".join(f', s{len(text)} = "{text}"' for text in TEXTS)
 CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 
@@ -99,7 +101,10 @@ def assert_all_events_recorded(sandbox, writers):
         match = re.search(r"writer = (\d+), seq = (\d+), seal = (\d+)(.*) }$", event.text)
         writer, seq, seal = map(int, match.groups()[:3])
         assert seal == ~(writer * 65599 + seq) % 2**32
-        assert match[4] == (STRINGS if event.name.endswith("pieces") else "")
+        rest = {"pieces": STRINGS, "piece": f', s = "{TEXTS[seq // KINDS % len(TEXTS)]}"'}
+        # babeltrace2 may show an earlier string in the place of an empty one.
+        if rest.get(event.name.split(":")[1]) != ', s = ""':
+            assert match[4] == rest.get(event.name.split(":")[1], "")
         seqs[writer].append(seq)
     assert trace.discarded == 0
     for writer in writers:
@@ -156,7 +161,7 @@ def test_a_writer_may_die_or_stop_at_each_instruction_of_the_spare_path(tracer, 
 def test_a_single_stepped_call_finishes_through_a_spare_ring(tracer, build, code):
     start(tracer)
     writers = interrupt(tracer, build, code, "step")
-    assert writers[0].completed == 12
+    assert writers[0].completed == 2 * KINDS
     assert_all_events_recorded(tracer, writers)
     streams = [path.name for path in tracer.output.rglob("*_[0-9]*")]
     assert streams and all("spare" in name for name in streams)

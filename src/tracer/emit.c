@@ -9,6 +9,7 @@
 #include "tracer/room.h"
 #include "tracer/route.h"
 #include "tracer/rseq.h"
+#include "tracer/screen.h"
 #include "tracer/spare.h"
 
 /* A debugger that single-steps aborts every sequence, and a huge copy aborts most. */
@@ -151,9 +152,9 @@ static OUT_OF_LINE void write_elaborately(struct thread *self, const struct targ
 	}
 }
 
-static ALWAYS_INLINE void write_to_targets(struct thread *self, const struct route *route,
-					   const void *ip, const void *scalars,
-					   const struct furrow_piece *pieces)
+static OUT_OF_LINE void write_to_targets(struct thread *self, const struct route *route,
+					 const void *ip, const void *scalars,
+					 const struct furrow_piece *pieces)
 {
 	struct record record;
 	uint64_t own_size = sizeof(record.header) + route->scalar_size;
@@ -182,18 +183,63 @@ static ALWAYS_INLINE void write_to_targets(struct thread *self, const struct rou
 	} while (++target != end);
 }
 
-static ALWAYS_INLINE void follow_route(struct thread *self, const struct furrow_event *event,
-				       const void *ip, const void *scalars,
-				       const struct furrow_piece *pieces)
+static ALWAYS_INLINE bool has_identity_for(const struct thread *self, const struct shortcut *way)
+{
+	return LIKELY(!way->identity_size) || self->identity.pid;
+}
+
+/* What the pieces add to a record. False if that is too much for a shortcut. */
+static ALWAYS_INLINE bool measure(const struct furrow_piece *pieces, uint32_t count,
+				  uint64_t *bytes)
+{
+	for (*bytes = 0; count; count--, pieces++) {
+		if (UNLIKELY(pieces->size >= RING_MAX_STRIDE))
+			return false;
+		*bytes += sizeof(uint32_t) + pieces->size;
+	}
+	return true;
+}
+
+static OUT_OF_LINE bool commit_pieces(const struct thread *self, const struct route *route,
+				      const void *ip, const void *scalars,
+				      const struct furrow_piece *pieces)
+{
+	uint64_t bytes;
+
+	return measure(pieces, route->piece_count, &bytes) &&
+	       rseq_commit_pieces(self, &route->shortcut, ip, scalars, pieces,
+				  pieces + route->piece_count, bytes);
+}
+
+static ALWAYS_INLINE bool take_later_shortcut(const struct thread *self, const struct route *route,
+					      const void *ip, const void *scalars,
+					      const struct furrow_piece *pieces)
+{
+	const struct shortcut *way = &route->shortcut;
+	const uint32_t gate = LOAD(*LOAD(way->later_gate_state));
+	uint64_t bytes;
+
+	if (gate == GATE_CLOSED || !has_identity_for(self, way))
+		return false;
+	if ((int32_t)self->rseq->cpu_id >= 0)
+		return gate == GATE_TICKS && commit_pieces(self, route, ip, scalars, pieces);
+	return measure(pieces, route->piece_count, &bytes) &&
+	       spare_take_shortcut(self, way, route->targets[0].sink, gate, ip, scalars, pieces,
+				   pieces + route->piece_count, bytes);
+}
+
+/* Null unless the event has a route whose filter, if any, accepts it. */
+static ALWAYS_INLINE const struct route *route_for(struct thread *self,
+						   const struct furrow_event *event, const void *ip,
+						   const void *scalars,
+						   const struct furrow_piece *pieces)
 {
 	const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
 
-	if (UNLIKELY(!route))
-		return;
-	if (UNLIKELY(route->selector) &&
+	if (route && UNLIKELY(route->selector) &&
 	    !selector_accepts(route->selector, self, ip, scalars, pieces))
-		return;
-	write_to_targets(self, route, ip, scalars, pieces);
+		return NULL;
+	return route;
 }
 
 /* A thread's first event, or one from a signal handler that interrupted another. */
@@ -210,7 +256,10 @@ static OUT_OF_LINE void emit_unusually(struct furrow_event *event, const void *i
 		self = &temporary;
 		thread_enter_unlisted(self);
 	}
-	follow_route(self, event, ip, scalars, pieces);
+
+	const struct route *route = route_for(self, event, ip, scalars, pieces);
+	if (route)
+		write_to_targets(self, route, ip, scalars, pieces);
 	if (self == &temporary)
 		thread_leave_unlisted();
 }
@@ -225,7 +274,10 @@ static OUT_OF_LINE void emit_in_full(struct furrow_event *event, const void *ip,
 		return;
 	}
 	thread_enter(self);
-	follow_route(self, event, ip, scalars, pieces);
+
+	const struct route *route = route_for(self, event, ip, scalars, pieces);
+	if (route && !take_later_shortcut(self, route, ip, scalars, pieces))
+		write_to_targets(self, route, ip, scalars, pieces);
 	thread_leave(self);
 }
 
@@ -249,48 +301,67 @@ void furrow_drop(struct furrow_event *event)
 	thread_leave_unlisted();
 }
 
-static ALWAYS_INLINE bool take_pieces_shortcut(const struct thread *self, const struct route *route,
-					       const void *ip, const void *scalars,
-					       const struct furrow_piece *pieces)
+static OUT_OF_LINE void emit_call_in_full(const struct call *call)
 {
-	const struct shortcut *way = &route->shortcut;
-	const struct furrow_piece *end = pieces;
-	uint64_t bytes = 0;
+	emit_in_full(call->event, call->ip, call->scalars, call->pieces);
+}
 
-	if (UNLIKELY(LOAD(*LOAD(way->pieces_gate_state)) != GATE_TICKS ||
-		     (way->identity_size && !self->identity.pid)))
-		return false;
-	for (uint32_t left = route->piece_count; left; left--, end++) {
-		if (UNLIKELY(end->size >= RING_MAX_STRIDE))
-			return false;
-		bytes += sizeof(uint32_t) + end->size;
+static OUT_OF_LINE void commit_pieces_and_leave(struct thread *self, const struct route *route,
+						const struct call *call)
+{
+	const bool written = commit_pieces(self, route, call->ip, call->scalars, call->pieces);
+
+	thread_leave(self);
+	if (UNLIKELY(!written))
+		emit_call_in_full(call);
+}
+
+static ALWAYS_INLINE void emit_pieces(const struct call *call)
+{
+	struct thread *self = thread_self;
+
+	if (LIKELY(LOAD(self->state) == THREAD_IDLE)) {
+		const struct furrow_event *event = call->event;
+		const struct furrow_piece *pieces = call->pieces;
+		thread_enter(self);
+
+		const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
+		if (LIKELY(route && LOAD(*LOAD(route->shortcut.pieces_gate_state)) == GATE_TICKS &&
+			   has_identity_for(self, &route->shortcut))) {
+			if (UNLIKELY(route->piece_count != 1)) {
+				commit_pieces_and_leave(self, route, call);
+				return;
+			}
+			if (LIKELY(pieces->size < RING_MAX_STRIDE &&
+				   rseq_commit_one_piece(self, &route->shortcut, call))) {
+				thread_leave(self);
+				return;
+			}
+		}
+		thread_leave(self);
 	}
-	return rseq_commit_pieces(self, way, ip, scalars, pieces, end, bytes);
+	emit_call_in_full(call);
 }
 
 void furrow_emit(struct furrow_event *event, const void *ip, const void *scalars,
 		 const struct furrow_piece *pieces)
 {
-	struct thread *self = thread_self;
+	const struct filter_screen *screen = screen_of(event);
+	uint64_t word;
 
-	if (LIKELY(LOAD(self->state) == THREAD_IDLE)) {
-		thread_enter(self);
-
-		const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
-		const bool written =
-			route && take_pieces_shortcut(self, route, ip, scalars, pieces);
-		thread_leave(self);
-		if (LIKELY(written))
-			return;
+	if (LIKELY(!screen)) {
+		emit_pieces(&(struct call){ event, ip, scalars, pieces });
+		return;
 	}
-	emit_in_full(event, ip, scalars, pieces);
+	memcpy(&word, (const char *)scalars + screen->word * sizeof(word), sizeof(word));
+	if (UNLIKELY(filter_screen_passes(screen, word)))
+		emit_in_full(event, ip, scalars, pieces);
 }
-
-static const struct furrow_piece no_pieces[1];
 
 static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const void *ip,
 					   word_pair low, word_pair high)
 {
+	static const struct furrow_piece no_pieces[1];
 	const word_pair words[] = { low, high };
 
 	emit_in_full(event, ip, words, no_pieces);
@@ -299,59 +370,44 @@ static OUT_OF_LINE void emit_words_in_full(struct furrow_event *event, const voi
 static ALWAYS_INLINE bool take_shortcut(const struct thread *self, const struct shortcut *way,
 					const void *ip, word_pair low, word_pair high)
 {
+	if (UNLIKELY(LOAD(*LOAD(way->gate_state)) != GATE_TICKS))
+		return false;
 	if (LIKELY(!way->context_size))
 		return rseq_commit_words(self, way, low, high);
-	return (self->identity.pid || !way->identity_size) &&
+	return has_identity_for(self, way) &&
 	       rseq_commit_identity_and_words(self, way, ip, low, high);
 }
 
-static OUT_OF_LINE void write_accepted_words(struct thread *self, const struct route *route,
-					     const void *ip, const word_pair words[2])
+static ALWAYS_INLINE void emit_words(struct furrow_event *event, const void *ip, word_pair low,
+				     word_pair high)
 {
-	if (!route->shortcut_if_accepted ||
-	    LOAD(*LOAD(route->targets[0].gate_state)) != GATE_TICKS ||
-	    !take_shortcut(self, &route->shortcut, ip, words[0], words[1]))
-		write_to_targets(self, route, ip, words, no_pieces);
-}
-
-/* Apart, so that an event without a filter needs no stack frame. */
-static OUT_OF_LINE void filter_words_and_leave(struct thread *self, const void *ip,
-					       const struct route *route, word_pair low,
-					       word_pair high)
-{
-	const word_pair words[] = { low, high };
-
-	if (selector_accepts(route->selector, self, ip, words, no_pieces))
-		write_accepted_words(self, route, ip, words);
-	thread_leave(self);
-}
-
-void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0, uint64_t w1,
-		       uint64_t w2, uint64_t w3)
-{
-	const word_pair low = { w0, w1 }, high = { w2, w3 };
 	struct thread *self = thread_self;
 
 	if (LIKELY(LOAD(self->state) == THREAD_IDLE)) {
 		thread_enter(self);
 
 		const struct route *route = __atomic_load_n(&event->route, __ATOMIC_ACQUIRE);
-		if (LIKELY(route && LOAD(*LOAD(route->shortcut.gate_state)) == GATE_TICKS)) {
-			if (LIKELY(take_shortcut(self, &route->shortcut, ip, low, high))) {
-				thread_leave(self);
-				return;
-			}
-		} else if (route && route->selector) {
-			const uint32_t at = route->screen.word;
-			const uint64_t word = at < 2 ? (at ? w1 : w0) : (at == 2 ? w2 : w3);
-
-			if (filter_screen_passes(&route->screen, word))
-				filter_words_and_leave(self, ip, route, low, high);
-			else
-				thread_leave(self);
+		if (LIKELY(route && take_shortcut(self, &route->shortcut, ip, low, high))) {
+			thread_leave(self);
 			return;
 		}
 		thread_leave(self);
 	}
 	emit_words_in_full(event, ip, low, high);
+}
+
+void furrow_emit_words(struct furrow_event *event, const void *ip, uint64_t w0, uint64_t w1,
+		       uint64_t w2, uint64_t w3)
+{
+	const struct filter_screen *screen = screen_of(event);
+
+	if (screen) {
+		uint64_t word = w0;
+
+		if (UNLIKELY(screen->word))
+			word = screen->word == 1 ? w1 : screen->word == 2 ? w2 : w3;
+		if (LIKELY(!filter_screen_passes(screen, word)))
+			return;
+	}
+	emit_words(event, ip, (word_pair){ w0, w1 }, (word_pair){ w2, w3 });
 }

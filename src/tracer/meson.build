@@ -9,6 +9,7 @@ callstack = can_unwind ? ['callstack.c', 'frame_rules.c'] : ['callstack_none.c']
 tracer = static_library('tracer',
   'blocking.c', 'contexts.c', 'counters.c', 'daemons.c', 'emit.c', 'follower.c', 'garbage.c',
   'heap.c', 'log.c', 'manifest.c', 'presence.c', 'registry.c', 'room.c', 'route.c', 'selector.c',
+  'screen.c',
   'sink.c', 'spare.c', 'statedump.c', 'statedump_elf.c', 'statedump_maps.c', 'thread.c', callstack,
   'crash.c', 'recent.c',
   c_args: ['-fno-semantic-interposition', '-fno-stack-protector', '-fasynchronous-unwind-tables'],

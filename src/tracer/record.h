@@ -27,6 +27,27 @@ static inline void record_set_header(struct record *record, uint32_t size, uint3
 	memcpy(&record->header, &word, sizeof(word));
 }
 
+/* Writes whole words, and returns the end of the `size` bytes. */
+static inline char *record_copy_words(char *to, const char *from, size_t size)
+{
+	for (size_t at = 0; at < size; at += sizeof(uint64_t))
+		memcpy(to + at, from + at, sizeof(uint64_t));
+	return to + size;
+}
+
+static inline void record_copy_pieces(char *to, const struct furrow_piece *piece,
+				      const struct furrow_piece *end)
+{
+	for (; piece != end; piece++) {
+		const uint32_t size = (uint32_t)piece->size;
+
+		memcpy(to, &size, sizeof(size));
+		if (size)
+			memcpy(to + sizeof(size), piece->data, size);
+		to += sizeof(size) + size;
+	}
+}
+
 /* Where a record is to go, if the head has not moved by then. */
 struct claim {
 	struct shm_ring *ring;
@@ -35,12 +56,22 @@ struct claim {
 	char *destination;
 };
 
+/* The arguments of furrow_emit(), which wait in memory so that a sequence has the registers. */
+struct call {
+	struct furrow_event *event;
+	const void *ip;
+	const void *scalars;
+	const struct furrow_piece *pieces;
+};
+
 typedef uint64_t word_pair __attribute__((vector_size(16)));
 
 /* What an event needs to reach its only channel. */
 struct shortcut {
 	/* For furrow_emit_words() and furrow_emit(). A closed one where it does not apply. */
 	const shared_u32 *_Atomic gate_state, *_Atomic pieces_gate_state;
+	/* For an event that has passed a filter, or takes a spare ring. */
+	const shared_u32 *_Atomic later_gate_state;
 	uint32_t ring_count;
 	uint32_t context_size; /* The first bytes of the thread's identity, and perhaps `ip`. */
 	uint64_t identity_size;

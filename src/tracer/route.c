@@ -4,6 +4,7 @@
 
 #include "shm/catalogue.h"
 #include "tracer/heap.h"
+#include "tracer/screen.h"
 #include "tracer/thread.h"
 
 static const shared_u32 closed = GATE_CLOSED, always_open = GATE_MONOTONIC;
@@ -58,15 +59,14 @@ static void add_shortcut(struct route *route)
 	const struct shm_record header = { size, only->tag, 0 };
 	const bool direct =
 		route->target_count == 1 && only->class_id && !only->urgent &&
-		has_only(only->contexts, context_bit(CONTEXT_IDENTITY) | context_bit(CONTEXT_IP)) &&
-		thread_has_rseq();
-	const bool applies =
-		direct && !route->piece_count && route->scalar_size <= SHORTCUT_SCALARS;
+		has_only(only->contexts, context_bit(CONTEXT_IDENTITY) | context_bit(CONTEXT_IP));
+	const bool at_once = direct && !route->selector && thread_has_rseq();
+	const bool in_words = !route->piece_count && route->scalar_size <= SHORTCUT_SCALARS;
 
-	route->shortcut_if_accepted = applies;
 	route->shortcut = (struct shortcut){
-		.gate_state = applies && !route->selector ? LOAD(only->gate_state) : &closed,
-		.pieces_gate_state = direct && !route->selector ? LOAD(only->gate_state) : &closed,
+		.gate_state = at_once && in_words ? LOAD(only->gate_state) : &closed,
+		.pieces_gate_state = at_once ? LOAD(only->gate_state) : &closed,
+		.later_gate_state = direct ? LOAD(only->gate_state) : &closed,
 		.scalar_size = route->scalar_size,
 		.identity_size = only->contexts ? only->contexts->identity_size : 0,
 		.ring_count = only->ring_count,
@@ -98,8 +98,6 @@ static void complete(struct route *route, const struct furrow_event *event)
 	class_measure(event, &route->scalar_size, &route->piece_count);
 	if (route->target_count == 1)
 		route->selector = TAKE(route->targets[0].selector, NULL);
-	if (route->selector && !route->selector->next)
-		route->screen = filter_get_screen((const void *)route->selector->filter);
 	for (uint32_t i = 0; i < route->target_count; i++) {
 		struct target *target = &route->targets[i];
 
@@ -154,6 +152,14 @@ static struct route *build(const struct furrow_event *event, bool dump)
 	return route;
 }
 
+static int value_for_enabled(const struct route *route)
+{
+	if (route && route->selector && !route->selector->next)
+		return screen_add(filter_get_screen((const void *)route->selector->filter));
+	return route ? SCREEN_NONE : 0;
+}
+
+/* Whichever screen a writer pairs with whichever route, it records what both rules accept. */
 static void replace(struct furrow_event *event, struct route *route)
 {
 	struct route *old = event->route;
@@ -161,11 +167,9 @@ static void replace(struct furrow_event *event, struct route *route)
 	if (!old && !route)
 		return;
 	__atomic_store_n(&event->route, route, __ATOMIC_RELEASE);
-	if (!old != !route) {
-		__atomic_store_n(&event->enabled, route != NULL, __ATOMIC_RELEASE);
-		if (event->changed)
-			event->changed(event);
-	}
+	__atomic_store_n(&event->enabled, value_for_enabled(route), __ATOMIC_RELEASE);
+	if (!old != !route && event->changed)
+		event->changed(event);
 	if (old)
 		garbage_add(&old->garbage);
 }
@@ -216,6 +220,7 @@ void route_close_ended(struct route *route)
 			STORE(target->gate_state, &closed);
 			STORE(route->shortcut.gate_state, &closed);
 			STORE(route->shortcut.pieces_gate_state, &closed);
+			STORE(route->shortcut.later_gate_state, &closed);
 		}
 	}
 }

@@ -30,8 +30,6 @@ struct route {
 	struct shortcut shortcut;
 	/* That of an only target is here, so that a rejected event goes no further. */
 	struct selector *selector;
-	struct filter_screen screen; /* Of that selector, if it is one filter. */
-	bool shortcut_if_accepted;
 	uint32_t scalar_size;
 	uint32_t piece_count;
 	uint32_t target_count;

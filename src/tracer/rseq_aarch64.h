@@ -226,3 +226,10 @@ RSEQ_INLINE bool rseq_commit_pieces(const struct thread *self, const struct shor
 	return rseq_claim(way, cpu, record.header.size, &claim) &&
 	       rseq_commit_record(self->rseq, cpu, claim, &record);
 }
+
+RSEQ_INLINE bool rseq_commit_one_piece(const struct thread *self, const struct shortcut *way,
+				       const struct call *call)
+{
+	return rseq_commit_pieces(self, way, call->ip, call->scalars, call->pieces,
+				  call->pieces + 1, sizeof(uint32_t) + call->pieces->size);
+}

@@ -43,57 +43,58 @@
 	"addq %%rcx, %%rdi\n" \
 	"6:\n"
 
-/* Copies exactly %rcx bytes likewise. The last move of each size may overlap the one before. */
+/* Copies exactly %rcx bytes, and keeps %rcx and %rdi. Two moves of one size may overlap. */
 #define RSEQ_COPY_BYTES \
-	"cmpq $16, %%rcx\n" \
-	"jb 12f\n" \
-	"cmpq $1024, %%rcx\n" \
-	"jb 10f\n" \
-	"rep movsb\n" \
-	"jmp 17f\n" \
-	"10: leaq -16(%%rcx), %%rax\n" \
-	"xorl %%edx, %%edx\n" \
-	"11: movups (%%rsi, %%rdx), %%xmm0\n" \
-	"movups %%xmm0, (%%rdi, %%rdx)\n" \
-	"addq $16, %%rdx\n" \
-	"cmpq %%rax, %%rdx\n" \
-	"jb 11b\n" \
-	"movups (%%rsi, %%rax), %%xmm0\n" \
-	"movups %%xmm0, (%%rdi, %%rax)\n" \
-	"jmp 16f\n" \
-	"12: cmpl $8, %%ecx\n" \
-	"jb 13f\n" \
+	"leaq -16(%%rcx), %%rax\n" \
+	"cmpq $1024, %%rax\n" \
+	"jb 15f\n" \
+	"cmpq $8, %%rcx\n" \
+	"jb 11f\n" \
+	"testq %%rax, %%rax\n" \
+	"jns 10f\n" \
 	"movq (%%rsi), %%rax\n" \
 	"movq -8(%%rsi, %%rcx), %%rdx\n" \
 	"movq %%rax, (%%rdi)\n" \
 	"movq %%rdx, -8(%%rdi, %%rcx)\n" \
 	"jmp 16f\n" \
-	"13: cmpl $4, %%ecx\n" \
-	"jb 14f\n" \
+	"10: rep movsb\n" \
+	"leaq 16(%%rax), %%rcx\n" \
+	"subq %%rcx, %%rdi\n" \
+	"jmp 16f\n" \
+	"11: cmpl $4, %%ecx\n" \
+	"jb 12f\n" \
 	"movl (%%rsi), %%eax\n" \
 	"movl -4(%%rsi, %%rcx), %%edx\n" \
 	"movl %%eax, (%%rdi)\n" \
 	"movl %%edx, -4(%%rdi, %%rcx)\n" \
 	"jmp 16f\n" \
-	"14: xorl %%edx, %%edx\n" \
-	"jrcxz 17f\n" \
-	"15: movb (%%rsi, %%rdx), %%al\n" \
+	"12: movl %%ecx, %%edx\n" \
+	"13: subl $1, %%edx\n" \
+	"jb 16f\n" \
+	"movzbl (%%rsi, %%rdx), %%eax\n" \
 	"movb %%al, (%%rdi, %%rdx)\n" \
-	"incl %%edx\n" \
-	"cmpl %%ecx, %%edx\n" \
-	"jb 15b\n" \
-	"16: addq %%rcx, %%rdi\n" \
-	"17:\n"
+	"jmp 13b\n" \
+	"15: movups (%%rsi, %%rax), %%xmm0\n" \
+	"movups %%xmm0, (%%rdi, %%rax)\n" \
+	"subq $16, %%rax\n" \
+	"ja 15b\n" \
+	"movups (%%rsi), %%xmm0\n" \
+	"movups %%xmm0, (%%rdi)\n" \
+	"16:\n"
 
-/* Copies each piece from `cursor` up to `end`, with its size before it, to %rdi. */
-#define RSEQ_COPY_PIECES(cursor, end) \
-	"jmp 18f\n" \
-	"9: movq (" cursor "), %%rsi\n" \
-	"movq 8(" cursor "), %%rcx\n" \
-	"addq $16, " cursor "\n" \
+/* Copies the piece at this address, with its size before it, to %rdi. */
+#define RSEQ_COPY_PIECE(piece) \
+	"movq 8(" piece "), %%rcx\n" \
+	"movq (" piece "), %%rsi\n" \
 	"movl %%ecx, (%%rdi)\n" \
 	"addq $4, %%rdi\n" \
-	RSEQ_COPY_BYTES \
+	RSEQ_COPY_BYTES
+
+#define RSEQ_COPY_PIECES(cursor, end) \
+	"jmp 18f\n" \
+	"9:" RSEQ_COPY_PIECE(cursor) \
+	"addq %%rcx, %%rdi\n" \
+	"addq $16, " cursor "\n" \
 	"18: cmpq " end ", " cursor "\n" \
 	"jne 9b\n"
 
@@ -104,37 +105,37 @@
  * The next event's fence waits for all of this, so the order matters: the counter is read first,
  * and the address is worked out during the 60 cycles that its value takes to arrive. From the area
  * in %r8, it leaves the time in %eax and %edx, the head in %r8, the ring in %r9 and the place in
- * %r10. `find_reach` puts in %r11 the position up to which the record may write.
+ * `to`. `find_reach` puts in `spare` the position up to which the record may write.
  */
-#define RSEQ_BEGIN_SHORTCUT(find_reach) \
+#define RSEQ_BEGIN_SHORTCUT(to, spare, find_reach) \
+	"movq %c[rseq](%[self]), %%r8\n" \
 	"lfence\n" \
 	RSEQ_BEGIN("%%r8") \
 	"movl 4(%%r8), %%r9d\n" \
 	"rdtsc\n" \
 	"cmpl " AT(ring_count) ", %%r9d\n" \
 	"jae %l[aborted]\n" \
-	"movq %%r9, %%r10\n" \
+	"movq %%r9, " to "\n" \
 	"shlq $8, %%r9\n" \
 	"addq " AT(rings) ", %%r9\n" \
-	"imulq " AT(ring_size) ", %%r10\n" \
-	"addq " AT(data) ", %%r10\n" \
+	"imulq " AT(ring_size) ", " to "\n" \
+	"addq " AT(data) ", " to "\n" \
 	"movq (%%r9), %%r8\n" \
 	find_reach \
-	"xorq %%r8, %%r11\n" \
-	"cmpq " AT(stride) ", %%r11\n" \
+	"xorq %%r8, " spare "\n" \
+	"cmpq " AT(stride) ", " spare "\n" \
 	"jae %l[aborted]\n" \
-	"movq " AT(ring_mask) ", %%r11\n" \
-	"andq %%r8, %%r11\n" \
-	"addq %%r11, %%r10\n"
+	"movq " AT(ring_mask) ", " spare "\n" \
+	"andq %%r8, " spare "\n" \
+	"addq " spare ", " to "\n"
 
 /* Each store covers what is not wanted of the one before. */
-#define RSEQ_PUT_CONTEXTS \
+#define RSEQ_PUT_IDENTITY(to, spare) \
 	"movups %c[identity](%[self]), %%xmm7\n" \
-	"movups %%xmm7, 16(%%r10)\n" \
-	"movq %c[identity] + 16(%[self]), %%r11\n" \
-	"movq %%r11, 32(%%r10)\n" \
-	"movq " AT(identity_size) ", %%r11\n" \
-	"movq %[ip], 16(%%r10, %%r11)\n"
+	"movups %%xmm7, 16(" to ")\n" \
+	"movq %c[identity] + 16(%[self]), " spare "\n" \
+	"movq " spare ", 32(" to ")\n" \
+	"movq " AT(identity_size) ", " spare "\n"
 
 #define RSEQ_SHORTCUT_OPERANDS \
 	[self] "r"(self), [way] "r"(way), [rseq] "i"(offsetof(struct thread, rseq)), \
@@ -144,8 +145,7 @@
 
 #define RSEQ_WORDS(put_payload, ...) \
 	__asm__ goto( \
-		"movq %c[rseq](%[self]), %%r8\n" \
-		RSEQ_BEGIN_SHORTCUT("leaq %c[reach](%%r8), %%r11\n") \
+		RSEQ_BEGIN_SHORTCUT("%%r10", "%%r11", "leaq %c[reach](%%r8), %%r11\n") \
 		"addq " AT(padded_size) ", %%r8\n" \
 		"movq " AT(size_and_tag) ", %%r11\n" \
 		"movq %%r11, (%%r10)\n" \
@@ -176,7 +176,8 @@ rseq_commit_identity_and_words(const struct thread *self, const struct shortcut 
 			       const void *ip, word_pair low, word_pair high)
 {
 	RSEQ_WORDS(
-		RSEQ_PUT_CONTEXTS
+		RSEQ_PUT_IDENTITY("%%r10", "%%r11")
+		"movq %[ip], 16(%%r10, %%r11)\n"
 		"movl " AT(context_size) ", %%r11d\n"
 		"movups %[low], 16(%%r10, %%r11)\n"
 		"movups %[high], 32(%%r10, %%r11)\n",
@@ -186,42 +187,68 @@ aborted:
 	return false;
 }
 
+/* `measure` puts in %rcx what the pieces add to the record, and `copy` commits after them. */
+#define RSEQ_PIECES(measure, copy, ...) \
+	__asm__ goto( \
+		measure \
+		"addq " AT(size_and_tag) ", %%rcx\n" \
+		RSEQ_BEGIN_SHORTCUT("%%rdi", "%%rsi", \
+			"movl %%ecx, %%esi\n" \
+			"leaq %c[reach](%%r8, %%rsi), %%rsi\n") \
+		"movq %%rcx, (%%rdi)\n" \
+		"movl %%eax, 8(%%rdi)\n" \
+		"movl %%edx, 12(%%rdi)\n" \
+		"movl %%ecx, %%ecx\n" \
+		"leaq 7(%%r8, %%rcx), %%r8\n" \
+		"andq $-8, %%r8\n" \
+		"movl " AT(context_size) ", %%ecx\n" \
+		"jrcxz 7f\n" \
+		RSEQ_PUT_IDENTITY("%%rdi", "%%rsi") \
+		"movq %[ip], %%rax\n" \
+		"movq %%rax, 16(%%rdi, %%rsi)\n" \
+		"7: leaq 16(%%rdi, %%rcx), %%rdi\n" \
+		"movq %[scalars], %%rsi\n" \
+		"movq " AT(scalar_size) ", %%rcx\n" \
+		RSEQ_COPY_WORDS \
+		copy \
+		: \
+		: RSEQ_SHORTCUT_OPERANDS, [reach] "i"(SHORTCUT_REACH), OFFSET(scalar_size), \
+		  __VA_ARGS__ \
+		: "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "xmm0", "xmm7", "cc", "memory" \
+		: aborted)
+
 /* `piece_bytes` is what the pieces add to the record. */
 static inline __attribute__((always_inline)) bool
 rseq_commit_pieces(const struct thread *self, const struct shortcut *way, const void *ip,
 		   const void *scalars, const struct furrow_piece *pieces,
 		   const struct furrow_piece *pieces_end, uint64_t piece_bytes)
 {
-	const uint64_t size_and_tag = way->size_and_tag + piece_bytes;
+	RSEQ_PIECES(
+		"movq %[bytes], %%rcx\n",
+		"movq %%r8, %%xmm7\n"
+		"movq %[pieces], %%r8\n"
+		RSEQ_COPY_PIECES("%%r8", "%[end]")
+		RSEQ_COMMIT("%%xmm7", "%%r9"),
+		[ip] "m"(ip), [scalars] "m"(scalars), [pieces] "m"(pieces), [end] "m"(pieces_end),
+		[bytes] "m"(piece_bytes));
+	return true;
+aborted:
+	return false;
+}
 
-	__asm__ goto(
-		"movq %c[rseq](%[self]), %%r8\n"
-		RSEQ_BEGIN_SHORTCUT(
-			"movl %[header], %%ecx\n"
-			"leaq %c[reach](%%r8, %%rcx), %%r11\n")
-		"leaq 7(%%r8, %%rcx), %%r8\n"
-		"andq $-8, %%r8\n"
-		"movq %[header], %%r11\n"
-		"movq %%r11, (%%r10)\n"
-		"movl %%eax, 8(%%r10)\n"
-		"movl %%edx, 12(%%r10)\n"
-		"movl " AT(context_size) ", %%ecx\n"
-		"leaq 16(%%r10, %%rcx), %%rdi\n"
-		"jrcxz 7f\n"
-		RSEQ_PUT_CONTEXTS
-		"7: movq %[scalars], %%rsi\n"
-		"movq " AT(scalar_size) ", %%rcx\n"
-		RSEQ_COPY_WORDS
-		"movq %[pieces], %%r10\n"
-		RSEQ_COPY_PIECES("%%r10", "%[end]")
-		RSEQ_COMMIT("%%r8", "%%r9")
-		:
-		: RSEQ_SHORTCUT_OPERANDS, [header] "m"(size_and_tag), [ip] "x"((word_pair){ (uintptr_t)ip }),
-		  [scalars] "m"(scalars), [pieces] "m"(pieces), [end] "m"(pieces_end),
-		  [reach] "i"(SHORTCUT_REACH), OFFSET(scalar_size)
-		: "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "xmm7", "cc",
-		  "memory"
-		: aborted);
+/* The piece must be smaller than a stride can be. */
+static inline __attribute__((always_inline)) bool
+rseq_commit_one_piece(const struct thread *self, const struct shortcut *way,
+		      const struct call *call)
+{
+	RSEQ_PIECES(
+		"movq %[piece], %%rcx\n"
+		"movq 8(%%rcx), %%rcx\n"
+		"addq $4, %%rcx\n",
+		"movq %[piece], %%rsi\n"
+		RSEQ_COPY_PIECE("%%rsi")
+		RSEQ_COMMIT("%%r8", "%%r9"),
+		[ip] "m"(call->ip), [scalars] "m"(call->scalars), [piece] "m"(call->pieces));
 	return true;
 aborted:
 	return false;

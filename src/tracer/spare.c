@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <string.h>
 
 #include "base/os.h"
@@ -70,13 +69,6 @@ void spares_unmap(struct sink *sink)
 	}
 }
 
-static char *copy_words(char *to, const char *from, size_t size)
-{
-	for (size_t at = 0; at < size; at += sizeof(uint64_t))
-		memcpy(to + at, from + at, sizeof(uint64_t));
-	return to + size;
-}
-
 static void copy_record(char *to, const struct record *record)
 {
 	const bool ticks = !(record->header.tag & RECORD_MONOTONIC);
@@ -84,17 +76,10 @@ static void copy_record(char *to, const struct record *record)
 	*(struct shm_record *)(void *)to =
 		(struct shm_record){ record->header.size, record->header.tag,
 				     ticks ? ticks_now() : os_monotonic_ns() };
-	to = copy_words(to + sizeof(struct shm_record), record->contexts, record->context_size);
-	to = copy_words(to, record->scalars, record->scalar_size);
-	for (const struct furrow_piece *piece = record->pieces; piece != record->pieces_end;
-	     piece++) {
-		const uint32_t size = (uint32_t)piece->size;
-
-		memcpy(to, &size, sizeof(size));
-		if (size)
-			memcpy(to + sizeof(size), piece->data, size);
-		to += sizeof(size) + size;
-	}
+	to = record_copy_words(to + sizeof(struct shm_record), record->contexts,
+			       record->context_size);
+	to = record_copy_words(to, record->scalars, record->scalar_size);
+	record_copy_pieces(to, record->pieces, record->pieces_end);
 }
 
 /* False if the ring is full. */
@@ -121,21 +106,17 @@ static bool try_ring(struct sink *sink, uint32_t index, const struct record *rec
 		     struct shm_ring **full)
 {
 	struct shm_rings *file = LOAD_ACQUIRE(sink->spares[index]);
-	uint64_t nobody = 0;
 
 	if (UNLIKELY(!file))
 		file = map_spare(sink, index);
-	if (!file || LOAD(file->rings[0].owner) ||
-	    !atomic_compare_exchange_strong_explicit(&file->rings[0].owner, &nobody,
-						     presence_token(sink->presence),
-						     memory_order_acquire, memory_order_relaxed))
+	if (!file || !spare_take(file->rings, sink))
 		return false;
 
 	const struct ring_geometry geometry = geometry_of(sink, index);
 	const struct ring ring = ring_at(file, &geometry, 0);
 	if (!append(&ring, sink, record))
 		*full = ring.shared;
-	STORE_RELEASE(file->rings[0].owner, 0);
+	spare_release(file->rings);
 	return true;
 }
 
@@ -143,13 +124,10 @@ static bool try_ring(struct sink *sink, uint32_t index, const struct record *rec
 static struct shm_ring *try_rings(struct thread *self, struct sink *sink, struct record *record)
 {
 	struct shm_ring *full = NULL;
-	const int saved = errno;
-	const int found = sched_getcpu();
-	const uint32_t cpu = (uint32_t)LARGER(found, 0) & RECORD_CPU_MASK;
+	const uint32_t cpu = spare_cpu();
 	const uint32_t cpus = SMALLER(sink->channel.cpus, MAX_SPARE_RINGS);
 	const uint32_t homes = ring_spare_homes(&sink->channel.geometry, cpus);
 
-	errno = saved;
 	record->header.tag &= RECORD_MONOTONIC | RECORD_CLASS_MASK;
 	record->header.tag |= cpu << RECORD_CPU_SHIFT;
 	if (try_ring(sink, LIKELY(cpu < homes) ? cpu : cpu % homes, record, &full) ||

@@ -28,10 +28,12 @@
 /* One of each length that is copied in its own way. */
 #define STRINGS \
 	FURROW_STRING(s0), FURROW_STRING(s3), FURROW_STRING(s5), FURROW_STRING(s9), \
-		FURROW_STRING(s40), FURROW_STRING(s1030)
+		FURROW_STRING(s40), FURROW_STRING(s1050)
 
 FURROW_EVENT(bare, words, FIELDS);
 FURROW_EVENT(bare, pieces, FIELDS, STRINGS);
+FURROW_EVENT(bare, piece, FIELDS, FURROW_STRING(s));
+FURROW_EVENT(named, piece, FIELDS, FURROW_STRING(s));
 FURROW_EVENT(named, words, FIELDS);
 FURROW_EVENT(named, pieces, FIELDS, STRINGS);
 /* These two pass a filter first. */
@@ -39,11 +41,12 @@ FURROW_EVENT(sifted, bare, FIELDS);
 FURROW_EVENT(sifted, named, FIELDS);
 
 enum {
-	KINDS = 6,
+	KINDS = 8,
 	MOST_EVENTS = 200 * KINDS,
 	MOST_OFFSETS = 1 << 14,
 	MOST_STEPS = 10000000,
 	TRAP = 0xcc,
+	OWNER_IN_SPARE_FILE = 4360,
 };
 
 static volatile struct {
@@ -51,7 +54,7 @@ static volatile struct {
 	uint32_t limit;
 } * shared;
 
-static char letters[1031];
+static char letters[1051];
 static char *library;
 static uintptr_t offsets[MOST_OFFSETS];
 static size_t offset_count;
@@ -60,7 +63,8 @@ static uint32_t last_writer, own_events;
 static void write_event(uint32_t writer, uint32_t seq)
 {
 	const uint32_t seal = ~(writer * 65599 + seq);
-	const char *end = letters + sizeof(letters) - 1;
+	static const size_t lengths[] = { 0, 3, 5, 9, 40, 1050 };
+	const char *end = letters + sizeof(letters) - 1, *one = end - lengths[seq / KINDS % 6];
 
 	if (seq % KINDS == 0)
 		FURROW_TRACE(bare, words, writer, seq, seal);
@@ -73,6 +77,10 @@ static void write_event(uint32_t writer, uint32_t seq)
 		FURROW_TRACE(sifted, bare, writer, seq, seal);
 	else if (seq % KINDS == 4)
 		FURROW_TRACE(sifted, named, writer, seq, seal);
+	else if (seq % KINDS == 5)
+		FURROW_TRACE(bare, piece, writer, seq, seal, one);
+	else if (seq % KINDS == 6)
+		FURROW_TRACE(named, piece, writer, seq, seal, one);
 	else
 		FURROW_TRACE(named, pieces, writer, seq, seal, end, end - 3, end - 5, end - 9,
 			     end - 40, letters);
@@ -150,6 +158,22 @@ static void keep_reached_offsets(void)
 	report("finished", 0, false);
 }
 
+/* The daemon would, but later, and until then no writer would take the way to these rings. */
+static void free_spare_rings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[512];
+
+	while (maps && fgets(line, sizeof(line), maps)) {
+		const char *name = strrchr(line, '/');
+
+		if (strstr(line, "/sessions/") && strchr(name, '.'))
+			*(volatile uint64_t *)(strtoul(line, NULL, 16) + OWNER_IN_SPARE_FILE) = 0;
+	}
+	if (maps)
+		fclose(maps);
+}
+
 static void interrupt(uintptr_t offset, bool fatally)
 {
 	const pid_t child = start_writer(MOST_EVENTS);
@@ -165,6 +189,10 @@ static void interrupt(uintptr_t offset, bool fatally)
 		err(1, "kill");
 	if (hit && !fatally && run(child, PTRACE_CONT, &reached))
 		errx(1, "a writer stopped twice");
+	if (hit && fatally) {
+		write_event(0, own_events++);
+		free_spare_rings();
+	}
 	report(fatally ? "killed" : "resumed", offset, hit);
 }
 
