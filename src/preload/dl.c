@@ -23,7 +23,6 @@ OWN_EVENT(dlclose, "lttng_ust_dl:dlclose", LEVEL_DEBUG_LINE, IMAGE_BASE_FIELD)
 /* clang-format on */
 
 /* Locals whose address is taken would keep the caller from ending in a jump. */
-#define OUT_OF_LINE __attribute__((noinline))
 
 struct request {
 	const void *caller;

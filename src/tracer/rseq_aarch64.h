@@ -4,11 +4,9 @@
  */
 #pragma once
 
-#define RSEQ_INLINE static inline __attribute__((always_inline))
-
 /* A sequence may write SHORTCUT_REACH bytes past `size`. */
-RSEQ_INLINE bool rseq_claim(const struct shortcut *way, uint32_t cpu, uint64_t size,
-			    struct claim *claim)
+static ALWAYS_INLINE bool rseq_claim(const struct shortcut *way, uint32_t cpu, uint64_t size,
+				     struct claim *claim)
 {
 	if (UNLIKELY(cpu >= way->ring_count))
 		return false;
@@ -135,7 +133,7 @@ RSEQ_INLINE bool rseq_claim(const struct shortcut *way, uint32_t cpu, uint64_t s
 	RSEQ_SEQUENCE(self->rseq, RSEQ_PUT_HEADER("%[header]") put_payload, \
 		[header] "r"(way->size_and_tag), [low] "w"(low), [high] "w"(high), ##__VA_ARGS__)
 
-RSEQ_INLINE bool rseq_commit_words(const struct thread *self, const struct shortcut *way,
+static ALWAYS_INLINE bool rseq_commit_words(const struct thread *self, const struct shortcut *way,
 				   word_pair low, word_pair high)
 {
 	RSEQ_WORDS("stp %q[low], %q[high], [%[to], 16]\n");
@@ -145,7 +143,7 @@ aborted:
 }
 
 /* Each store covers what is not wanted of the one before. */
-RSEQ_INLINE bool rseq_commit_identity_and_words(const struct thread *self,
+static ALWAYS_INLINE bool rseq_commit_identity_and_words(const struct thread *self,
 						const struct shortcut *way, const void *ip,
 						word_pair low, word_pair high)
 {
@@ -162,7 +160,7 @@ aborted:
 	return false;
 }
 
-RSEQ_INLINE bool rseq_commit_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
+static ALWAYS_INLINE bool rseq_commit_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
 				    const struct record *record)
 {
 	RSEQ_RECORD(
@@ -174,7 +172,7 @@ aborted:
 }
 
 /* For a record that brings its time. */
-RSEQ_INLINE bool rseq_commit_timed_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
+static ALWAYS_INLINE bool rseq_commit_timed_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
 					  const struct record *record)
 {
 	RSEQ_RECORD(
@@ -185,7 +183,7 @@ aborted:
 	return false;
 }
 
-RSEQ_INLINE bool rseq_commit_padding(struct rseq_area *area, uint32_t cpu, struct claim claim)
+static ALWAYS_INLINE bool rseq_commit_padding(struct rseq_area *area, uint32_t cpu, struct claim claim)
 {
 	RSEQ_SEQUENCE(area, "str %w[padding], [%[to]]\n", [padding] "r"(RECORD_PADDING));
 	/*
@@ -202,10 +200,11 @@ aborted:
 // clang-format on
 
 /* `piece_bytes` is what the pieces add to the record. */
-RSEQ_INLINE bool rseq_commit_pieces(const struct thread *self, const struct shortcut *way,
-				    const void *ip, const void *scalars,
-				    const struct furrow_piece *pieces,
-				    const struct furrow_piece *pieces_end, uint64_t piece_bytes)
+static ALWAYS_INLINE bool rseq_commit_pieces(const struct thread *self, const struct shortcut *way,
+					     const void *ip, const void *scalars,
+					     const struct furrow_piece *pieces,
+					     const struct furrow_piece *pieces_end,
+					     uint64_t piece_bytes)
 {
 	const uint64_t size_and_tag = way->size_and_tag + piece_bytes;
 	const uint32_t cpu = self->rseq->cpu_id;
@@ -227,8 +226,8 @@ RSEQ_INLINE bool rseq_commit_pieces(const struct thread *self, const struct shor
 	       rseq_commit_record(self->rseq, cpu, claim, &record);
 }
 
-RSEQ_INLINE bool rseq_commit_one_piece(const struct thread *self, const struct shortcut *way,
-				       const struct call *call)
+static ALWAYS_INLINE bool rseq_commit_one_piece(const struct thread *self,
+						const struct shortcut *way, const struct call *call)
 {
 	return rseq_commit_pieces(self, way, call->ip, call->scalars, call->pieces,
 				  call->pieces + 1, sizeof(uint32_t) + call->pieces->size);

@@ -159,7 +159,7 @@
 		: "rax", "rdx", "r8", "r9", "r10", "r11", "xmm7", "cc", "memory" \
 		: aborted)
 
-static inline __attribute__((always_inline)) bool
+static ALWAYS_INLINE bool
 rseq_commit_words(const struct thread *self, const struct shortcut *way, word_pair low,
 		  word_pair high)
 {
@@ -171,7 +171,7 @@ aborted:
 	return false;
 }
 
-static inline __attribute__((always_inline)) bool
+static ALWAYS_INLINE bool
 rseq_commit_identity_and_words(const struct thread *self, const struct shortcut *way,
 			       const void *ip, word_pair low, word_pair high)
 {
@@ -218,7 +218,7 @@ aborted:
 		: aborted)
 
 /* `piece_bytes` is what the pieces add to the record. */
-static inline __attribute__((always_inline)) bool
+static ALWAYS_INLINE bool
 rseq_commit_pieces(const struct thread *self, const struct shortcut *way, const void *ip,
 		   const void *scalars, const struct furrow_piece *pieces,
 		   const struct furrow_piece *pieces_end, uint64_t piece_bytes)
@@ -237,7 +237,7 @@ aborted:
 }
 
 /* The piece must be smaller than a stride can be. */
-static inline __attribute__((always_inline)) bool
+static ALWAYS_INLINE bool
 rseq_commit_one_piece(const struct thread *self, const struct shortcut *way,
 		      const struct call *call)
 {
@@ -281,7 +281,7 @@ aborted:
 		: "rax", "rcx", "rdx", "r8", "xmm0", "cc", "memory" \
 		: aborted)
 
-static inline __attribute__((always_inline)) bool
+static ALWAYS_INLINE bool
 rseq_commit_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
 		   const struct record *record)
 {
@@ -296,7 +296,7 @@ aborted:
 }
 
 /* For a record that brings its time. */
-static inline __attribute__((always_inline)) bool
+static ALWAYS_INLINE bool
 rseq_commit_timed_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
 			 const struct record *record)
 {

@@ -27,9 +27,9 @@ void selector_free(struct selector *selector);
 bool selector_accepts_with_contexts(const struct selector *selector, struct thread *self,
 				    const void *ip, struct filter_input input);
 
-static inline __attribute__((always_inline)) bool
-selector_accepts(const struct selector *selector, struct thread *self, const void *ip,
-		 const void *scalars, const struct furrow_piece *pieces)
+static ALWAYS_INLINE bool selector_accepts(const struct selector *selector, struct thread *self,
+					   const void *ip, const void *scalars,
+					   const struct furrow_piece *pieces)
 {
 	struct filter_input input = { scalars, pieces, &self->identity };
 

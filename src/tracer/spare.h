@@ -50,11 +50,12 @@ static inline void spare_release(struct shm_ring *ring)
  * The usual case: this CPU's ring is mapped and free, and the record stays in its stride. False if
  * it is for spare_write(). `gate` is open, and `piece_bytes` is what the pieces add to the record.
  */
-static inline __attribute__((always_inline)) bool
-spare_take_shortcut(const struct thread *self, const struct shortcut *way, const struct sink *sink,
-		    uint32_t gate, const void *ip, const void *scalars,
-		    const struct furrow_piece *pieces, const struct furrow_piece *pieces_end,
-		    uint64_t piece_bytes)
+static ALWAYS_INLINE bool spare_take_shortcut(const struct thread *self, const struct shortcut *way,
+					      const struct sink *sink, uint32_t gate,
+					      const void *ip, const void *scalars,
+					      const struct furrow_piece *pieces,
+					      const struct furrow_piece *pieces_end,
+					      uint64_t piece_bytes)
 {
 	static const struct ring_geometry one_ring = { .ring_count = 1 };
 	const uint32_t cpu = spare_cpu();
