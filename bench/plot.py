@@ -3,9 +3,9 @@
 import math
 from html import escape
 
-from results import Table
+from results import MISSED, Table
 
-WIDTH, LEFT, RIGHT, TOP, LINE = 760, 290, 700, 62, 20
+WIDTH, LEFT, RIGHT, TOP, LINE = 760, 310, 736, 62, 20
 
 # It has a background of its own, since a page's theme need not be the system's.
 STYLE = """
@@ -49,7 +49,7 @@ def draw(groups: dict[str, list[Table]]) -> str:
             for title, tables in groups.items()}
     rows = {title: group for title, group in rows.items() if group}
     ratios = [value for group in rows.values() for _, _, value in group]
-    low, high = min([1, *ratios]), max([20, *ratios])
+    low, high = min([0.9, *ratios]), max([20, *ratios])
     bottom = TOP + LINE * (len(ratios) + len(rows))
 
     def place(value: float) -> float:
@@ -66,14 +66,12 @@ def draw(groups: dict[str, list[Table]]) -> str:
         shapes.append(text(12, y, heading, kind="heading"))
         for label, row, value in group:
             y += LINE
-            missed = "no" in row.get("Met", "")
-            ends = [place(1), place(value)]
-            shapes += [text(24, y, label.replace("`", "")),
-                       bar(ends[0], ends[1], y, "short" if missed else "bar")]
+            missed = row.get("Met") == MISSED
+            shapes += [text(24, y, label.replace("`", "")), text(LEFT - 14, y, row["Ratio"], "end"),
+                       bar(place(1), place(value), y, "short" if missed else "bar")]
             if row.get("Target", "").startswith(("≥", ">")):
-                ends.append(place(max(low, float(row["Target"].split()[1]))))
-                shapes.append(upright(ends[-1], y - 9, y + 9, "target"))
-            shapes.append(text(max(ends) + 6, y, row["Ratio"]))
+                target = float(row["Target"].split()[1])
+                shapes.append(upright(place(target), y - 8, y + 8, "target"))
         y += LINE
     size = f'width="{WIDTH}" height="{bottom + 34}"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size} '

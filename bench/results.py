@@ -8,6 +8,8 @@ from statistics import median
 
 Row = dict[str, str]  # A cell for each heading.
 
+MISSED = "**no**"
+
 
 def number(value: float) -> str:
     """With three significant digits, or as a whole number."""
@@ -34,9 +36,11 @@ def verdict(value: float, target: str) -> Row:
     """A target is a sign and a number, such as "≥ 10", and may go on with words."""
     if not target:
         return {}
+    if math.isnan(value):
+        return {"Target": target, "Met": "too noisy to say"}
     sign, limit, *_ = target.split()
     holds = {"≥": operator.ge, ">": operator.gt, "≤": operator.le, "<": operator.lt}[sign]
-    return {"Target": target, "Met": "yes" if holds(value, float(limit)) else "**no**"}
+    return {"Target": target, "Met": "yes" if holds(value, float(limit)) else MISSED}
 
 
 def versus(peer: str, theirs: list[float], ours: list[float], target: str = "",
