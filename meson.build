@@ -66,7 +66,7 @@ if has_tools and is_port and tools.auto()
   # With CC or CFLAGS in place of a cross file, pkg-config answers for the wrong machine.
   has_tools = cc.has_function('json_object', dependencies: [jansson, libuv, libxml2])
 endif
-if tools.auto() and not has_tools
+if get_option('tools').auto() and not has_tools
   message('Building the libraries only: the daemon and the commands need glibc, jansson, libuv and',
           'libxml2 for this machine. Those of an ordinary build trace the programs made with it.')
 endif
@@ -97,6 +97,7 @@ subdir('src/crash')
 subdir('src/lttng')
 subdir('packaging')
 if has_tools
+  subdir('packaging/platforms')
   subdir('examples')
   subdir('tests')
 endif

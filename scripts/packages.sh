@@ -15,6 +15,7 @@ test_packages=("${demo_packages[@]}" babeltrace binutils busybox-static chromium
 	wine64 zsh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm)
 package_packages=("${build_packages[@]}" build-essential debhelper)
 package_check_packages=(cmake liblttng-ust-dev lintian mount systemd util-linux)
+test_packages+=(gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 musl-tools)
 lint_packages=(clang-format clang-tidy flake8 git liblttng-ctl-dev liblttng-ust-dev
 	mingw-w64-x86-64-dev mypy shellcheck)
 

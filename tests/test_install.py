@@ -28,7 +28,7 @@ def test_the_programs_and_headers_are_in_place(install):
 
 def test_nothing_can_shadow_a_real_lttng_by_accident(install):
     assert [path for path in install.prefix.rglob("*lttng*")
-            if not path.is_relative_to(install.lttng) and "share" not in path.parts
+            if "/furrow/lttng/" not in f"{path}/" and "share" not in path.parts
             and not path.name.startswith("libfurrow-")] == []
 
 

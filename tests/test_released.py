@@ -51,7 +51,7 @@ def test_the_libraries_export_what_is_listed(install):
     if install.sanitized:
         pytest.skip("the sanitizers add symbols of their own")
     found = []
-    for library in sorted(install.prefix.rglob("*.so*")):
+    for library in sorted(install.lib.rglob("*.so*")):
         if not library.is_symlink() and library.read_bytes().startswith(b"\x7fELF"):
             table = subprocess.check_output(["nm", "--dynamic", "--defined-only", library],
                                             text=True, stderr=subprocess.DEVNULL)

@@ -137,6 +137,14 @@ static bool read_dependencies(struct elf_file *elf, const struct image *image,
 	return true;
 }
 
+static bool names_musl(const struct image *image, const Elf64_Phdr *interpreter)
+{
+	char path[MAX_STRING] = "";
+
+	return pread(image->fd, path, sizeof(path) - 1, (off_t)interpreter->p_offset) > 0 &&
+	       strstr(path, "ld-musl-");
+}
+
 static bool read_segments(struct elf_file *elf, struct image *image, uint64_t table)
 {
 	const uint64_t size = (uint64_t)elf->status.st_size;
@@ -151,6 +159,7 @@ static bool read_segments(struct elf_file *elf, struct image *image, uint64_t ta
 		if (!read_segment(image, table, i))
 			return false;
 		elf->has_interpreter |= segment->p_type == PT_INTERP;
+		elf->uses_musl |= segment->p_type == PT_INTERP && names_musl(image, segment);
 		if (segment->p_type == PT_DYNAMIC)
 			dynamic = segment;
 		if (segment->p_type != PT_LOAD || !segment->p_filesz)

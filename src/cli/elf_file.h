@@ -18,6 +18,7 @@ struct elf_file {
 	bool wide;
 	uint16_t machine;
 	bool has_interpreter;
+	bool uses_musl; /* As its interpreter, which is also its C library. */
 	unsigned traits;
 	struct buffer needed; /* Terminated names, one after another. */
 	struct buffer rpath;

@@ -4,4 +4,3 @@ subdir('linux')
 if has_tools
   subdir('helper')
 endif
-subdir('platforms')

@@ -20,8 +20,9 @@ foreach name, sources : {
     link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', preload_hidden],
     install: true,
     install_dir: get_option('libdir') / 'furrow',
-    # The second is for their LTTng names, which are links in furrow/lttng/lib.
-    install_rpath: '$ORIGIN/..:$ORIGIN/../../..',
+    # The second is for their LTTng names, which are links in furrow/lttng/lib, and the last two
+    # for the links in furrow/platform.
+    install_rpath: '$ORIGIN/..:$ORIGIN/../../..:$ORIGIN',
     include_directories: includes,
     gnu_symbol_visibility: 'hidden')}
 endforeach

@@ -24,7 +24,7 @@ class Install:
         env.pop("PKG_CONFIG_PATH", None)
         if not package.startswith("debian-"):
             env["PKG_CONFIG_PATH"] = f"{self.lttng}/lib/pkgconfig:{self.lib}/pkgconfig"
-        command = ["pkg-config", *options, package.removeprefix("debian-")]
+        command = ["pkg-config", *options, *package.removeprefix("debian-").split()]
         return shlex.split(subprocess.check_output(command, env=env, text=True))
 
     def sanitizer_flags(self, compiler="gcc"):

@@ -54,7 +54,8 @@ static const struct library *find_library(const struct library *program, const c
 	return NULL;
 }
 
-static void report_furrow(struct exam *exam, const struct library *furrow)
+static void report_furrow(struct exam *exam, const struct library *program,
+			  const struct library *furrow)
 {
 	if (!furrow->parent) {
 		exam_find(exam, "tracer", VERDICT_OK, "libfurrow is linked into it statically");
@@ -62,8 +63,14 @@ static void report_furrow(struct exam *exam, const struct library *furrow)
 		exam_find(exam, "tracer", VERDICT_FAIL,
 			  "%s needs %s, which the loader will not find", furrow->parent->path,
 			  furrow->name);
-		exam_advise(exam,
-			    "set LD_LIBRARY_PATH=" LIBDIR ", or link with -Wl,-rpath," LIBDIR);
+		if (program->elf.uses_musl || !elf_file_is_native(&program->elf))
+			exam_advise(exam, "link it with the flags of pkg-config for a %s libfurrow",
+				    program->elf.uses_musl ? "musl"
+				    : program->elf.wide	   ? "64-bit"
+							   : "32-bit");
+		else
+			exam_advise(exam, "set LD_LIBRARY_PATH=" LIBDIR
+					  ", or link with -Wl,-rpath," LIBDIR);
 	} else if (!has_prefix(furrow->name, "libfurrow.so")) {
 		exam_find(exam, "tracer", VERDICT_OK, "it has libfurrow inside its library %s",
 			  furrow->path);
@@ -101,7 +108,7 @@ static void check_tracer(struct exam *exam, const struct library *program, bool 
 	AUTO_FREE char *lttng_file = lttng && lttng->path ? realpath(lttng->path, NULL) : NULL;
 
 	if (furrow)
-		report_furrow(exam, furrow);
+		report_furrow(exam, program, furrow);
 	if (lttng_file && strstr(lttng_file, OUR_LTTNG)) {
 		exam_find(exam, "tracer", VERDICT_OK, "it gets furrow's liblttng-ust (%s)",
 			  lttng->path);

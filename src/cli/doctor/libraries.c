@@ -142,7 +142,8 @@ bool libraries_resolve(struct library *program, bool privileged)
 
 		for (size_t at = 0; parent->path && at < needed->size && count < MAX_LIBRARIES;
 		     at += strlen(needed->data + at) + 1) {
-			if (is_listed(program, needed->data + at))
+			if (is_listed(program, needed->data + at) ||
+			    (program->elf.uses_musl && !strncmp(needed->data + at, "libc.", 5)))
 				continue;
 			search.wanted = calloc(1, sizeof(*search.wanted));
 			if (!search.wanted) {

@@ -89,9 +89,10 @@ struct executable executable_inspect(const char *command)
 	if (fd < 0 || !elf_file_skim(&elf, fd, &ignored))
 		return executable;
 	executable.is_foreign = !elf_file_is_native(&elf);
+	executable.is_static = !elf.has_interpreter;
+	executable.uses_musl = elf.uses_musl;
 	if (executable.is_foreign)
 		return executable;
-	executable.is_static = !elf.has_interpreter;
 	executable.has_symbols = elf_file_symbols(&elf, fd, note_symbol, &executable);
 	executable.pins_lttng = rpath_has_lttng(elf.rpath.data, path);
 	return executable;

@@ -9,6 +9,7 @@ struct executable {
 	/* The rest is false for a script, and for a file that cannot be read. */
 	bool is_foreign; /* Of another word size. */
 	bool is_static;
+	bool uses_musl;
 	bool has_symbols;
 	bool calls_function_hooks;
 	bool defines_malloc;

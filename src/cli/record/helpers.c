@@ -14,6 +14,8 @@
 /* Follows the libraries that the program loads, for every other helper. */
 #define DL_LIBRARY "libfurrow-dl.so"
 #define CRASH_LIBRARY "libfurrow-crash.so"
+/* Below the helpers' folder, on x86-64: links to the libraries for each kind of program. */
+#define PLATFORMS "/platform/"
 
 enum {
 	WORDS_INSPECTED = 32
@@ -73,16 +75,33 @@ static bool prepend(const char *variable, const char *value, struct error *error
 	return (!whole.failed && !setenv(variable, whole.data, true)) || fail_memory(error);
 }
 
+static bool platform_has(const char *folder, const char *platform, const char *library)
+{
+	char path[PATH_MAX];
+
+	return snprintf(path, PATH_MAX, "%s" PLATFORMS "%s/%s", folder, platform, library) <
+		       PATH_MAX &&
+	       !access(path, R_OK);
+}
+
+/* `place` is `folder` as the dynamic linker is to be told it. */
+static bool preload_from(const char *folder, const char *place, const char *library,
+			 struct error *error)
+{
+	AUTO_BUFFER struct buffer real = { 0 }, path = { 0 };
+
+	buffer_printf(&real, "%s/%s", folder, library);
+	buffer_printf(&path, "%s/%s", place, library);
+	if (real.failed || path.failed)
+		return fail_memory(error);
+	if (access(real.data, R_OK))
+		return fail_errno(error, "cannot preload %s", real.data);
+	return prepend("LD_PRELOAD", strchr(folder, ' ') ? library : path.data, error);
+}
+
 static bool preload(const char *folder, const char *library, struct error *error)
 {
-	AUTO_BUFFER struct buffer path = { 0 };
-
-	buffer_printf(&path, "%s/%s", folder, library);
-	if (path.failed)
-		return fail_memory(error);
-	if (access(path.data, R_OK))
-		return fail_errno(error, "cannot preload %s", path.data);
-	return prepend("LD_PRELOAD", strchr(folder, ' ') ? library : path.data, error);
+	return preload_from(folder, folder, library, error);
 }
 
 /* A program built with AddressSanitizer refuses to start after a preloaded library. */
@@ -96,18 +115,23 @@ static bool let_sanitizers_start(struct error *error)
 
 bool helpers_preload(unsigned chosen, struct error *error)
 {
-	char folder[PATH_MAX];
+	char folder[PATH_MAX], place[PATH_MAX + sizeof(PLATFORMS "$PLATFORM")];
 
 	if (!chosen)
 		return true;
-	if (!find_folder(folder, error) || !preload(folder, DL_LIBRARY, error))
+	if (!find_folder(folder, error))
+		return false;
+	snprintf(place, sizeof(place), "%s%s", folder,
+		 platform_has(folder, "x86_64", DL_LIBRARY) ? PLATFORMS "$PLATFORM" : "");
+	if (!preload_from(folder, place, DL_LIBRARY, error))
 		return false;
 	/* Ahead of the user's, so that an allocator among those is recorded too. */
 	for (int id = 0; id < HELPER_COUNT; id++)
-		if (chosen & HELPER_BIT(id) && !preload(folder, helpers[id].library, error))
+		if (chosen & HELPER_BIT(id) &&
+		    !preload_from(folder, place, helpers[id].library, error))
 			return false;
 	/* A space separates the entries of LD_PRELOAD, but not those of the search path. */
-	if (strchr(folder, ' ') && !prepend("LD_LIBRARY_PATH", folder, error))
+	if (strchr(folder, ' ') && !prepend("LD_LIBRARY_PATH", place, error))
 		return false;
 	return let_sanitizers_start(error);
 }
@@ -134,9 +158,9 @@ static bool preload_crash_handler(struct error *error)
 
 	AUTO_CLOSE int directory = os_open_path(folder);
 	const char *name = CRASH_LIBRARY ".1";
-	if (!faccessat(directory, "crash/x86_64/" CRASH_LIBRARY, R_OK, 0)) {
+	if (platform_has(folder, "x86_64", CRASH_LIBRARY)) {
 		/* The dynamic linker fills this in, so 32-bit programs have a library too. */
-		buffer_printf(&place, "%s/crash/$PLATFORM", folder);
+		buffer_printf(&place, "%s" PLATFORMS "$PLATFORM", folder);
 		name = CRASH_LIBRARY;
 	} else if (!faccessat(directory, "../crash/linux/" CRASH_LIBRARY ".1", R_OK, 0)) {
 		buffer_printf(&place, "%s/../crash/linux", folder);
@@ -175,6 +199,18 @@ static bool pins_lttng(char *const *words)
 	return false;
 }
 
+/* The dynamic linker passes over libraries of the other word size in its search path. */
+static bool offer_narrow_lttng(const char *folder, struct error *error)
+{
+	AUTO_BUFFER struct buffer link = { 0 };
+	char libraries[PATH_MAX];
+
+	buffer_printf(&link, "%s" PLATFORMS "i686/ust", folder);
+	if (link.failed)
+		return fail_memory(error);
+	return !realpath(link.data, libraries) || prepend("LD_LIBRARY_PATH", libraries, error);
+}
+
 bool helpers_replace_lttng(char *const *words, struct error *error)
 {
 	AUTO_BUFFER struct buffer libraries = { 0 };
@@ -186,6 +222,8 @@ bool helpers_replace_lttng(char *const *words, struct error *error)
 			    cause.message);
 		return true;
 	}
+	if (!offer_narrow_lttng(folder, error))
+		return false;
 	buffer_printf(&libraries, "%s/lttng/lib", folder);
 	if (libraries.failed)
 		return fail_memory(error);
@@ -204,14 +242,24 @@ bool helpers_replace_lttng(char *const *words, struct error *error)
 	       preload(libraries.data, "liblttng-ust.so.1", error) && let_sanitizers_start(error);
 }
 
+static bool has_narrow_helpers(void)
+{
+	char folder[PATH_MAX];
+	struct error ignored;
+
+	return find_folder(folder, &ignored) && platform_has(folder, "i686", DL_LIBRARY);
+}
+
 static const char *obstacle(const struct executable *executable)
 {
 	if (executable->changes_privileges)
 		return "it is setuid or setgid, or has capabilities. Record a plain copy";
 	if (executable->is_static)
 		return "it is linked statically. Link it dynamically";
-	if (executable->is_foreign)
-		return "its word size is not that of this furrow";
+	if (executable->uses_musl)
+		return "it uses musl. Name the libraries of a musl build of furrow in LD_PRELOAD";
+	if (executable->is_foreign && !has_narrow_helpers())
+		return "its word size is not that of this furrow, which was built without lib32";
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "base/platform.h"
 #include "cli/call.h"
 #include "cli/options.h"
+#include "cli/record/executable.h"
 #include "cli/record/folder.h"
 #include "cli/record/helpers.h"
 #include "cli/record/private_daemon.h"
@@ -109,6 +110,21 @@ static bool add_ending(json_t *result, int status, int signal_number, struct err
 	       fail_memory(error);
 }
 
+static bool prepare_libraries(const struct call *call, struct error *error)
+{
+	/* It would not start with a library that needs glibc. */
+	if (executable_inspect(call->rest[0]).uses_musl) {
+		if (call->values[CRASH_DIR])
+			say_warning("%s uses musl, so its crashes will not be reported in %s.",
+				    call->rest[0], option_text(call, CRASH_DIR));
+		return true;
+	}
+	return helpers_replace_lttng(call->rest, error) &&
+	       helpers_preload(chosen_helpers(call), error) &&
+	       (call->values[NO_CRASH_HANDLER] ||
+		helpers_catch_crashes(option_text(call, CRASH_DIR), error));
+}
+
 /* Returns the daemon's last word on the session. Sets `ran` once the command has been run. */
 static json_t *record(struct call *call, struct private_daemon *daemon, const char *output,
 		      bool *ran, struct error *error)
@@ -118,11 +134,7 @@ static json_t *record(struct call *call, struct private_daemon *daemon, const ch
 	int signal_number = 0;
 
 	if (!private_daemon_start(daemon, &call->control, error) ||
-	    !session_create(call, &start.plan, error) ||
-	    !helpers_replace_lttng(call->rest, error) ||
-	    !helpers_preload(chosen_helpers(call), error) ||
-	    (!call->values[NO_CRASH_HANDLER] &&
-	     !helpers_catch_crashes(option_text(call, CRASH_DIR), error)))
+	    !session_create(call, &start.plan, error) || !prepare_libraries(call, error))
 		return NULL;
 
 	*ran = supervise_run(call->rest, daemon->rundir, &gate, &call->status, &signal_number,
