@@ -1,6 +1,6 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-foreach name : ['class', 'clock_map', 'decoder', 'filter', 'glob', 'packer']
+foreach name : ['class', 'clock_map', 'decoder', 'filter', 'glob', 'packer', 'plain']
   test(name,
     executable('test_' + name, 'unit' / 'test_' + name + '.c',
       include_directories: includes,

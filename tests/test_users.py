@@ -4,8 +4,9 @@ import grp
 import os
 
 import pytest
-from support import read_trace
+from support import read_trace, wait_until
 from support.ticks import Puppet, spans
+from test_drain import BUSY, held, helpers, two_writers
 
 ANN, BEN, MEMBER = 61301, 61302, 61303
 GROUP = "daemon"  # Stands in for `tracing`, which need not exist.
@@ -146,3 +147,23 @@ def test_a_users_own_session_and_roots_both_record_a_program(system, writer):
     output = folder_of(system, ANN) / "trace"
     system.furrow("record", f"--output={output}", "--", writer, "-n", 10, uid=ANN)
     assert spans(read_trace(output)) == spans(system.finish()) == {0: range(10)}
+
+
+def test_a_recorders_helper_has_the_rights_of_the_sessions_owner(system, writer):
+    output = folder_of(system, MEMBER) / "trace"
+    as_member(system, "create", "busy", f"--output={output}")
+    as_member(system, "enable-channel", "-u", "-s", "busy", "--subbuf-size=1M", "c")
+    as_member(system, "enable-event", "-u", "-s", "busy", "-c", "c", "test:*")
+    as_member(system, "start", "busy")
+    programs = two_writers(system, writer, uid=MEMBER)
+
+    def busy_helpers():
+        with held(system.daemon):
+            for program in programs:
+                program.order(BUSY)
+        return helpers(system.daemon)
+
+    helper, = wait_until(busy_helpers, "a helper")
+    assert (helper["Uid"].split()[1], helper["Gid"].split()[1]) == (str(MEMBER),) * 2
+    as_member(system, "destroy", "busy")
+    assert {path.stat().st_uid for path in output.rglob("*")} == {MEMBER}

@@ -1,7 +1,8 @@
 /*
- * A session's own thread, which reads its rings and does all its writing: a slow disk holds up
- * neither commands nor other sessions. Others give it one job at a time. Functions that wait give
- * up when the thread has made no progress for some seconds; call them without the daemon's lock.
+ * A session's own thread, which reads its rings and writes, with helpers if need be: a slow disk
+ * holds up neither commands nor other sessions. Others give it one job at a time. Functions that
+ * wait give up when the thread has made no progress for some seconds; call them without the
+ * daemon's lock.
  */
 #pragma once
 

@@ -64,7 +64,13 @@ bool fuzz_one(const char *data, size_t size)
 			     .spare_file = preamble.way & SPARE ? source->file : NULL };
 	lane_resume(&lane);
 	if (preamble.way & SNAPSHOT) {
-		drain_copy(&drain, source, &lane, (struct copy_order){ NULL, SIZE, &inspector });
+		const uint64_t inspected = drain_copy(
+			&drain, source, &lane, (struct copy_order){ NULL, SIZE, &inspector });
+
+		/* Without an inspector, ordinary records go another way. */
+		REQUIRE(channel.config.tracefile_size ||
+			drain_copy(&drain, source, &lane,
+				   (struct copy_order){ NULL, SIZE, NULL }) == inspected);
 	} else {
 		drain_lane(&drain, source, &lane, DRAIN_SETTLE, &inspector);
 		REQUIRE(lane.position >= round_down(shared.head, RECORD_ALIGNMENT));

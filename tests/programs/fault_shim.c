@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
@@ -127,7 +128,7 @@ static enum fault fault_for(int fd, const char *name)
 	if (!is_under_path(fd, name))
 		return NONE;
 	plan->strikes++;
-	while (fault == HUNG && plan->fault == HUNG)
+	while (fault == HUNG && plan->fault == HUNG && is_under_path(fd, name))
 		usleep(5000);
 	return fault == HUNG ? NONE : fault;
 }
@@ -159,6 +160,16 @@ ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset)
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
 	return pwrite64(fd, data, size, offset);
+}
+
+/* A spool is written this way. Its first part is a header. */
+ssize_t pwritev64(int fd, const struct iovec *parts, int count, off64_t offset)
+{
+	if (plan->fault == KILL_MIDWAY && is_due()) {
+		pwritev64(fd, parts, 1, offset);
+		strike(KILL_MIDWAY);
+	}
+	return REAL(pwritev64)(fd, parts, count, offset);
 }
 
 int ftruncate64(int fd, off64_t size)
