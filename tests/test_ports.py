@@ -140,6 +140,22 @@ def test_lttngs_macros_record_what_they_do_natively(tracer, port, build):
     assert recorded[0] == recorded[1] and len(recorded[0]) > 14
 
 
+def test_a_32_bit_program_built_for_the_real_lttng_records(sandbox, i386, build):
+    headers = Path("/usr/include/x86_64-linux-gnu/lttng/tracepoint.h")
+    if not headers.exists():
+        pytest.skip("needs Debian's liblttng-ust-dev")
+    libraries = [i386.lib / f"furrow/lttng/lib/liblttng-ust{name}.so.1" for name in ("", "-common")]
+    sources = ("lttng_calls.c", "lttng_probes.c")
+    theirs = i386.build(*sources, package=None, libs=libraries, flags=[
+        "-w", "-DREAL_LTTNG", f"-idirafter{headers.parents[1]}", "-idirafter/usr/include"])
+    recorded = []
+    for name, program in (("theirs", theirs), ("ours", build(*sources, package="lttng-ust"))):
+        sandbox.furrow("record", f"--output={name}", program)
+        recorded.append([(event.name, event.fields) for event in read_trace(sandbox.home / name).events
+                         if not event.name.startswith("lttng_ust_")])
+    assert recorded[0] == recorded[1] and len(recorded[0]) > 10
+
+
 def test_both_word_sizes_share_spare_rings_and_one_clock(tracer, i386, writer):
     narrow = Puppet(tracer, i386.life(), "serve")
     tracer.start_session(channel=ROOMY)
@@ -184,11 +200,20 @@ def test_events_for_rings_that_32_bits_cannot_hold_are_counted_with_the_cause(tr
 def test_a_crash_is_reported_and_recorded(tracer, port, linking):
     tracer.start_session()
     report = tracer.run(port.life(linking == "static"), "crash", status=-signal.SIGSEGV).stderr
-    assert "SIGSEGV" in report
-    named = tracer.furrow("symbolize", input=report, status=None).stdout
-    assert re.search(r"#0 \S+ fault.*\n.*#1 \S+ doomed", named), named
+    assert "SIGSEGV (11), address not mapped, at 0x0" in report
+    assert re.search(r"#0 \S+ fault.*port_life.c:\d+\n.*#1 \S+ doomed", report), report
+    assert "test:tick" in report and "seq = 41" in report
     trace = tracer.finish()
     assert [event.name for event in trace.events] == ["test:tick", "furrow:crash"]
+
+
+def test_without_the_helper_a_crash_has_addresses_that_symbolize_resolves(sandbox, port):
+    report = sandbox.run(port.life(), "crash", status=-signal.SIGSEGV,
+                         env={"FURROW_CRASH_HELPER": sandbox.home / "missing"}).stderr
+    assert "Only addresses are shown" in report
+    # The C library may have no symbols.
+    named = sandbox.furrow("symbolize", input=report, status=None).stdout
+    assert re.search(r"#0 \S+ fault.*\n.*#1 \S+ doomed", named), named
 
 
 def test_record_preloads_the_32_bit_helpers_even_behind_a_shell(sandbox, i386):
@@ -200,6 +225,16 @@ def test_record_preloads_the_32_bit_helpers_even_behind_a_shell(sandbox, i386):
     assert 4711 in trace.values("size", "lttng_ust_libc:malloc")
     assert len(trace.named("lttng_ust_pthread:pthread_mutex_lock_acq")) >= 2
     assert "call_when_loaded" in sandbox.furrow("report", "trace").stdout
+
+
+def test_record_reports_the_crash_of_a_32_bit_program_without_libfurrow(sandbox, i386, tmp_path):
+    source = tmp_path / "aborts.c"
+    source.write_text("#include <stdlib.h>\nint main(void) { abort(); }\n")
+    result = sandbox.furrow("record", "--output=trace", "--crash-dir=reports",
+                            i386.build(source, package=None), status=128 + signal.SIGABRT)
+    assert "aborted by the program itself" in result.stderr and "aborts.c:2" in result.stderr
+    assert len(list((sandbox.home / "reports").glob("*.json"))) == 1
+    assert len(read_trace(sandbox.home / "trace").named("furrow:crash")) == 1
 
 
 def test_record_runs_a_musl_program_and_says_what_it_cannot_preload(sandbox, musl):

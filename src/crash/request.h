@@ -7,6 +7,8 @@
  * process_vm_readv, and writes `reply` in place with process_vm_writev, so neither needs a
  * descriptor.
  *
+ * A 32-bit handler puts the crashed thread's frames in `reply` beforehand, for a 64-bit helper.
+ *
  * The helper starts with the program's standard error as descriptor 2, /dev/null as 0 and 1, no
  * other descriptor, no signal blocked, and leave to trace the program under Yama. Its environment
  * is the program's at install, cut down to HOME, LTTNG_HOME, PATH, TMPDIR and FURROW_*. It is

@@ -134,14 +134,43 @@ void symbols_process_close(struct symbols_process *process)
 	free(process);
 }
 
+/* Of a 32-bit object. The ELF header gets its number of segments only. */
+static bool widen_headers(const struct symbols_process *process, uint64_t address,
+			  struct headers *headers)
+{
+	Elf32_Phdr segments[MAX_SEGMENTS];
+	Elf32_Ehdr file;
+
+	if (!read_all(process, address, &file, sizeof(file)) || file.e_phnum > MAX_SEGMENTS ||
+	    !read_all(process, address + file.e_phoff, segments, file.e_phnum * sizeof(*segments)))
+		return false;
+	headers->file.e_phnum = file.e_phnum;
+	for (unsigned i = 0; i < file.e_phnum; i++)
+		headers->segments[i] = (ElfW(Phdr)){ .p_type = segments[i].p_type,
+						     .p_flags = segments[i].p_flags,
+						     .p_offset = segments[i].p_offset,
+						     .p_vaddr = segments[i].p_vaddr,
+						     .p_filesz = segments[i].p_filesz,
+						     .p_align = segments[i].p_align };
+	return true;
+}
+
+static bool is_narrow(const struct headers *headers)
+{
+	return sizeof(void *) == 8 && headers->file.e_ident[EI_CLASS] == ELFCLASS32;
+}
+
 static bool read_headers(const struct symbols_process *process, uint64_t address,
 			 struct headers *headers)
 {
 	ElfW(Ehdr) *file = &headers->file;
 
-	return address && read_all(process, address, file, sizeof(*file)) &&
-	       !memcmp(file->e_ident, ELFMAG, SELFMAG) && file->e_phentsize == sizeof(ElfW(Phdr)) &&
-	       file->e_phnum <= MAX_SEGMENTS &&
+	if (!address || !read_all(process, address, file, sizeof(*file)) ||
+	    memcmp(file->e_ident, ELFMAG, SELFMAG) != 0)
+		return false;
+	if (is_narrow(headers))
+		return widen_headers(process, address, headers);
+	return file->e_phentsize == sizeof(ElfW(Phdr)) && file->e_phnum <= MAX_SEGMENTS &&
 	       read_all(process, address + file->e_phoff, headers->segments,
 			file->e_phnum * sizeof(ElfW(Phdr)));
 }
@@ -243,7 +272,8 @@ static void open_image(const struct symbols_process *process, const struct mappi
 	snprintf(mapped, sizeof(mapped), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->pid,
 		 mapping->range.start, mapping->range.end);
 	if (!open_if_loaded(mapping, mapping->path) && !open_if_loaded(mapping, rooted) &&
-	    !open_if_loaded(mapping, program) && !open_if_loaded(mapping, mapped))
+	    !open_if_loaded(mapping, program) && !open_if_loaded(mapping, mapped) &&
+	    !is_narrow(headers))
 		copy_image(process, mapping, headers);
 }
 

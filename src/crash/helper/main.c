@@ -50,6 +50,28 @@ static void settle(struct reporter *reporter)
 			   program->request.others, sizeof(program->request.others));
 }
 
+/* The unwinder knows this helper's registers only, so a 32-bit handler walks its own stack. */
+static void take_handlers_frames(const struct crash_report *report, struct crash_thread *thread)
+{
+	const struct crash_reply *given = &report->program.request.reply;
+	const size_t count = SMALLER(given->frame_count, CRASH_REPLY_FRAMES);
+	struct unwind_stack *stack = &thread->stack.walk;
+
+	if (thread != report->threads.first || !count) {
+		crash_thread_complain(thread, "it is in a 32-bit program");
+		return;
+	}
+	stack->frames = calloc(count, sizeof(*stack->frames));
+	if (!stack->frames) {
+		crash_thread_complain(thread, "out of memory");
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		stack->frames[i] = (struct unwind_frame){ given->frames[i], i > 0 };
+	stack->count = count;
+	stack->broken = count == CRASH_REPLY_FRAMES || count == 1;
+}
+
 /* False if there is no time left for it. */
 static bool walk(struct reporter *reporter, struct crash_thread *thread)
 {
@@ -67,6 +89,8 @@ static bool walk(struct reporter *reporter, struct crash_thread *thread)
 	if (crash_threads_registers(&report->threads, thread, &registers) &&
 	    !unwind_context(report->process, &registers, MOST_FRAMES, &thread->stack.walk, &error))
 		crash_thread_complain(thread, "%s", error.message);
+	if (crash_program_is_narrow(&report->program))
+		take_handlers_frames(report, thread);
 	return true;
 }
 

@@ -28,9 +28,39 @@ bool crash_program_write(const struct crash_program *program, uint64_t address, 
 	return move(process_vm_writev, program->reachable, address, (void *)data, size);
 }
 
+bool crash_program_is_narrow(const struct crash_program *program)
+{
+	return program->request.pointer_size < sizeof(void *);
+}
+
+static siginfo_t widen_info(const struct crash_program *program, const struct crash_fault *fault)
+{
+	siginfo_t info = { .si_signo = fault->signal, .si_code = fault->code };
+	struct {
+		uint32_t signal, error, code, fields[3];
+	} narrow = { 0 };
+
+	crash_program_read(program, fault->info, &narrow, sizeof(narrow));
+	if (fault->code <= 0) {
+		info.si_pid = fault->sender;
+		info.si_uid = narrow.fields[1];
+		return info;
+	}
+	info.si_addr = (void *)(uintptr_t)fault->address;
+	if (fault->signal == SIGSYS) {
+		info.si_syscall = (int)narrow.fields[1];
+		info.si_arch = narrow.fields[2];
+	}
+	return info;
+}
+
 bool crash_program_fault(const struct crash_program *program, const struct crash_fault *fault,
 			 siginfo_t *info, mcontext_t *registers)
 {
+	if (crash_program_is_narrow(program)) {
+		*info = widen_info(program, fault);
+		return false;
+	}
 	if (!crash_program_read(program, fault->info, info, sizeof(*info)))
 		*info = (siginfo_t){ .si_signo = fault->signal, .si_code = fault->code };
 	return crash_program_read(program, fault->context + offsetof(ucontext_t, uc_mcontext),
@@ -116,7 +146,7 @@ bool crash_program_open(struct crash_program *program, pid_t pid, uint64_t reque
 	if (request->magic != CRASH_REQUEST_MAGIC || request->pid != pid ||
 	    request->size < sizeof(*request))
 		return fail(error, "invalid", "process %d has not asked for a crash report", pid);
-	if (request->pointer_size != sizeof(void *))
+	if (request->pointer_size > sizeof(void *))
 		return fail(error, "unsupported", "process %d has another architecture", pid);
 
 	request->folder[sizeof(request->folder) - 1] = '\0';

@@ -26,7 +26,10 @@ bool crash_program_read(const struct crash_program *program, uint64_t address, v
 bool crash_program_write(const struct crash_program *program, uint64_t address, const void *data,
 			 size_t size);
 
-/* What the kernel gave a thread's signal handler. */
+/* Whether it is a 32-bit program, and this helper is not. */
+bool crash_program_is_narrow(const struct crash_program *program);
+
+/* What the kernel gave a thread's signal handler. False if there are no registers. */
 bool crash_program_fault(const struct crash_program *program, const struct crash_fault *fault,
 			 siginfo_t *info, mcontext_t *registers);
 

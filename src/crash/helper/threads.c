@@ -202,12 +202,12 @@ bool crash_threads_registers(const struct crash_threads *threads, struct crash_t
 		const bool known = crash_program_fault(program, fault, &info, registers);
 
 		*thread->problem = '\0';
-		if (!known)
+		if (!known && !crash_program_is_narrow(program))
 			crash_thread_complain(thread, "its registers cannot be read");
 		crash_cause_find(&thread->cause, program, &info, known ? registers : NULL);
 		return known;
 	}
-	if (thread->hold != CRASH_HOLD_STOPPED)
+	if (thread->hold != CRASH_HOLD_STOPPED || crash_program_is_narrow(program))
 		return false;
 	if (!crash_registers_fetch(thread->tid, registers)) {
 		crash_thread_complain(thread, "its registers cannot be read: %s", strerror(errno));

@@ -63,6 +63,19 @@ static void look_back(void)
 	request.recent = crash_tracing_look_back();
 }
 
+/* A 64-bit helper can name the frames of a 32-bit program, but not find them. */
+static void walk_ahead(void)
+{
+	if (sizeof(void *) < 8)
+		crash_addresses_walk(crashed);
+}
+
+static void offer_frames(void)
+{
+	if (sizeof(void *) < 8)
+		crash_addresses_frames(&request.reply, false);
+}
+
 static void ask_helper(void)
 {
 	problem = CRASH_HELPER_NAME " could not be started"; /* If seccomp traps the attempt. */
@@ -166,7 +179,8 @@ static void run_step(void (*step)(void))
 static void run_steps(void)
 {
 	static void (*const steps[])(void) = {
-		look_back, ask_helper, walk, print_heading, print_frames, print_problem, record,
+		look_back,     walk_ahead,   offer_frames,  ask_helper, walk,
+		print_heading, print_frames, print_problem, record,
 	};
 	stack_t signal_stack;
 
