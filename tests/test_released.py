@@ -1,26 +1,48 @@
 """What earlier releases stored or exported still works. Samples are never made again.
 
-data/formats/version-1.tar.gz has the trace, the ring files and the saved form of one session, in
-which a program named `sample` wrote 100 events.
+The archives are in data/formats. In the first three, a program named `sample` wrote 100 events.
+
+version-1          The trace, the ring files and the saved form of one session.
+killed-daemon-1    Root's run directory and trace, in /dev/shm. The daemon had a trigger, and was
+                   killed after it had written out 50 events.
+spool-and-relay-1  Root's home and a relay's output, in /dev/shm. The relay was killed after 50
+                   events; then the session was destroyed, and the daemon ended.
+crash-report-1     The JSON report of a stripped program, and that program's debug file.
 """
 
+import json
+import os
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
-from support import read_trace
+from support import read_trace, wait_until
 from support.install import REPOSITORY
 
 DATA = REPOSITORY / "tests/data"
 TICKS = [(number, "odd" if number % 2 else "even", "sample") for number in range(100)]
+SAMPLE_BOOT = b"01234567-89ab-4cde-8f01-23456789abcd"
 
 
-@pytest.fixture(params=sorted(path.name for path in (DATA / "formats").iterdir()))
+def unpack(name, folder):
+    with tarfile.open(DATA / "formats" / f"{name}.tar.gz") as archive:
+        archive.extractall(folder)
+    return folder
+
+
+@pytest.fixture(params=["version-1"])
 def samples(request, sandbox):
-    with tarfile.open(DATA / "formats" / request.param) as archive:
-        archive.extractall(sandbox.home)
-    return sandbox.home
+    return unpack(request.param, sandbox.home)
+
+
+@pytest.fixture
+def machine(make_sandbox):
+    """A Sandbox in which the paths and the port that the samples name are free."""
+    if os.geteuid():
+        pytest.skip("needs root, who owns the sample's session")
+    return make_sandbox(shm_size="128m")
 
 
 def ticks(folder):
@@ -45,6 +67,50 @@ def test_a_saved_session_loads_whole(tracer, samples):
     assert channel["contexts"] == ["procname"]
     assert [(rule["pattern"], rule["filter"]) for rule in channel["rules"]] == [
         ("sample:*", "number >= 0")]
+
+
+def test_a_killed_daemon_is_adopted_whole(machine):
+    shm = unpack("killed-daemon-1", machine.outside("/dev/shm"))
+    # A daemon adopts only what was left since the machine started.
+    boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
+    for journal in shm.glob("run/sessions/*/daemon/journal"):
+        journal.write_bytes(journal.read_bytes().replace(SAMPLE_BOOT, boot))
+    machine.start_daemon()
+    trigger, = machine.request("list-triggers")["triggers"]
+    assert (trigger["name"], trigger["condition"]["pattern"]) == ("watcher", "sample:rare")
+    summary = machine.request("destroy", home="/dev/shm/home")["summary"]
+    assert (summary["name"], summary["recorded"], summary["lost"]) == ("sample", 100, 0)
+    channel, = summary["channels"]
+    assert (channel["name"], channel["contexts"]) == ("small", ["procname"])
+    assert [rule["filter"] for rule in channel["rules"]] == ["number >= 0"]
+    machine.run("cp", "--recursive", "/dev/shm/trace", machine.output)
+    assert ticks(machine.output) == TICKS
+
+
+def test_a_spool_is_sent_on_from_where_the_relay_had_come(machine, make_relay):
+    shm = unpack("spool-and-relay-1", machine.outside("/dev/shm"))
+    relay = make_relay(inside=machine)
+    relay.ports = [5342, 5343, 5344]
+    machine.run("mv", "/dev/shm/relay", relay.output)
+    folder, = relay.output.glob("sample/*")
+    assert ticks(folder) == TICKS[:50]
+    relay.start()
+    machine.start_daemon(env={"LTTNG_HOME": "/dev/shm/home"})
+    wait_until(lambda: not os.listdir(shm / "home/.furrow/spool"), "the spool to be sent")
+    assert list(relay.output.glob("sample/*")) == [folder]
+    assert ticks(folder) == TICKS
+
+
+def test_a_crash_report_is_symbolized_whole(sandbox):
+    report = json.loads((unpack("crash-report-1", sandbox.home) / "report.json").read_text())
+    # The status tells whether this machine has debug data for the sample's C library.
+    resolved = json.loads(
+        sandbox.furrow("symbolize", "--debug-dir=debug", "report.json", status=None).stdout)
+    before, after = (each["threads"][0].pop("frames") for each in (report, resolved))
+    assert [(frame["function"], frame["line"]) for frame in after[:3]] == [
+        ("inner", 3), ("outer", 8), ("main", 13)]
+    assert [frame["address"] for frame in after[1:]] == [frame["address"] for frame in before]
+    assert resolved == report
 
 
 def test_the_libraries_export_what_is_listed(install):
