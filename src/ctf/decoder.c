@@ -289,7 +289,17 @@ bool ctf_read_sound_head(struct ctf_cursor *cursor, const uint8_t *data, size_t 
 	       head[TSDL_CONTENT_BITS].value <= head[TSDL_PACKET_BITS].value;
 }
 
-static inline bool read_header(struct ctf_cursor *cursor)
+/* Of a header in the short form at `position`, which is `word`. */
+static inline void take_short_header(struct ctf_cursor *cursor, uint64_t position, uint64_t word)
+{
+	const struct tsdl_short_header *form = &cursor->stream->short_header;
+
+	cursor->id = word & form->id_mask;
+	cursor->time += ((word >> form->time_shift) - cursor->time) & form->time_mask;
+	cursor->position = position + form->bits;
+}
+
+bool ctf_read_header(struct ctf_cursor *cursor)
 {
 	const struct tsdl_short_header *form = &cursor->stream->short_header;
 	const uint64_t position = round_up(cursor->position, 8);
@@ -297,16 +307,19 @@ static inline bool read_header(struct ctf_cursor *cursor)
 	if (LIKELY(position + 64 <= cursor->limit)) {
 		const uint64_t word = le64toh(LOAD(uint64_t, cursor->data + position / 8));
 
-		cursor->id = word & form->id_mask;
-		if (LIKELY(cursor->id < form->id_count)) {
-			cursor->time +=
-				((word >> form->time_shift) - cursor->time) & form->time_mask;
-			cursor->position = position + form->bits;
+		if (LIKELY((word & form->id_mask) < form->id_count)) {
+			take_short_header(cursor, position, word);
 			return find_event(cursor);
 		}
 	}
 	cursor->id = 0;
 	return read_layout(cursor, &cursor->stream->event_header) && find_event(cursor);
+}
+
+/* This and read_any_next() are out of line, so that the usual way saves no registers. */
+static __attribute__((noinline)) bool read_any_body(struct ctf_cursor *cursor)
+{
+	return read_layout(cursor, &cursor->event->body);
 }
 
 static inline bool read_body(struct ctf_cursor *cursor)
@@ -317,25 +330,21 @@ static inline bool read_body(struct ctf_cursor *cursor)
 	/* A load takes a whole word, whatever the size of its field. */
 	if (!body->loads || position & ((body->align - 1) | 7) ||
 	    position + body->bits + 64 > cursor->limit)
-		return read_layout(cursor, body);
+		return read_any_body(cursor);
 
 	const uint8_t *const data = cursor->data + position / 8;
+	const struct ctf_load *const end = body->loads_end;
 	struct ctf_value *const values = cursor->values;
 
-	for (const struct ctf_load *load = body->loads; load < body->loads_end; load++) {
-		const uint64_t word = le64toh(LOAD(uint64_t, data + load->position / 8));
+	cursor->position = position + body->bits;
+	for (const struct ctf_load *load = body->loads; load < end; load++) {
+		const uint64_t word = le64toh(LOAD(uint64_t, data + load->byte));
 
 		values[load->slot] =
 			(struct ctf_value){ ((word & load->mask) ^ load->flip) - load->bias,
 					    position + load->position };
 	}
-	cursor->position = position + body->bits;
 	return true;
-}
-
-bool ctf_read_header(struct ctf_cursor *cursor)
-{
-	return read_header(cursor);
 }
 
 bool ctf_read_body(struct ctf_cursor *cursor)
@@ -343,11 +352,30 @@ bool ctf_read_body(struct ctf_cursor *cursor)
 	return read_body(cursor);
 }
 
-bool ctf_read_next(struct ctf_cursor *cursor)
+static __attribute__((noinline)) bool read_any_next(struct ctf_cursor *cursor)
 {
 	const uint64_t before = cursor->position;
 
-	return read_header(cursor) && read_body(cursor) && cursor->position > before;
+	return ctf_read_header(cursor) && ctf_read_body(cursor) && cursor->position > before;
+}
+
+bool ctf_read_next(struct ctf_cursor *cursor)
+{
+	const struct tsdl_class *stream = cursor->stream;
+	const uint64_t position = cursor->position;
+
+	if (UNLIKELY(position % 8 || position + 64 > cursor->limit))
+		return read_any_next(cursor);
+
+	const uint64_t word = le64toh(LOAD(uint64_t, cursor->data + position / 8));
+	const uint64_t id = word & stream->short_header.id_mask;
+
+	if (UNLIKELY(id >= stream->short_header.id_count || id >= stream->id_count ||
+		     !stream->by_id[id] || stream->by_id[id]->slots > cursor->capacity))
+		return read_any_next(cursor);
+	cursor->event = stream->by_id[id];
+	take_short_header(cursor, position, word);
+	return read_body(cursor);
 }
 
 bool ctf_read_event(struct ctf_cursor *cursor, const struct ctf_loose_event *event)

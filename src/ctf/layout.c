@@ -246,7 +246,7 @@ static bool plan_loads(struct tsdl_parser *parser, struct tsdl_layout *layout)
 	for (const struct ctf_field *field = layout->first; field < layout->end; field++) {
 		position = round_up(position, field->align);
 		if (field->step == CTF_STEP_PACKED) {
-			*load++ = (struct ctf_load){ field->slot, position,
+			*load++ = (struct ctf_load){ field->slot, position / 8, position,
 						     .flip = field->type->count };
 			position += field->type->count * field[1].bits;
 			field++;
@@ -256,8 +256,8 @@ static bool plan_loads(struct tsdl_parser *parser, struct tsdl_layout *layout)
 
 			const uint64_t sign = field->is_signed ? (mask_of(field) >> 1) + 1 : 0;
 
-			*load++ = (struct ctf_load){ field->slot, position, mask_of(field), sign,
-						     sign };
+			*load++ = (struct ctf_load){ field->slot,    position / 8, position,
+						     mask_of(field), sign,	   sign };
 			position += field->bits;
 		}
 	}

@@ -41,8 +41,8 @@ struct ctf_field {
 
 /* The value of a field at a known place is `((word & mask) ^ flip) - bias`, without a branch. */
 struct ctf_load {
-	uint32_t slot, position;
-	uint64_t mask, flip, bias;
+	uint32_t slot, byte;
+	uint64_t position, mask, flip, bias;
 };
 
 #define CTF_FOR_EACH_MEMBER(member, parent) \

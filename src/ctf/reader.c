@@ -165,8 +165,24 @@ void ctf_reader_close(struct ctf_reader **reader)
 	free(TAKE(*reader, NULL));
 }
 
-/* The stream at the top has given its item, or has not begun. Every other open one holds one. */
-const struct ctf_item *ctf_reader_next(struct ctf_reader *reader, struct error *error)
+static const struct ctf_item *give_top(struct ctf_reader *reader)
+{
+	const struct reader_turn *heap = reader->heap;
+	struct reader_stream *stream = heap[0].stream;
+
+	reader->running = reader_stream_is_plain(stream) ? stream : NULL;
+	reader->rival_time = INT64_MAX;
+	for (size_t i = 1; !reader->options.unmerged && i < SMALLER(reader->turn_count, 3U); i++)
+		reader->rival_time = SMALLER(reader->rival_time, heap[i].time);
+	return &stream->item;
+}
+
+/*
+ * The stream at the top has given its item, or has not begun, unless it `has_stepped` to the next.
+ * Every other open one holds one.
+ */
+static __attribute__((noinline)) const struct ctf_item *
+change_turns(struct ctf_reader *reader, bool has_stepped, struct error *error)
 {
 	while (LIKELY(reader->turn_count && !reader->lacks_memory)) {
 		struct reader_turn turn = reader->heap[0];
@@ -174,7 +190,8 @@ const struct ctf_item *ctf_reader_next(struct ctf_reader *reader, struct error *
 		if (UNLIKELY(!turn.stream))
 			turn.stream = reader_stream_open(reader, turn.first,
 							 end_of_stream(reader, turn.first));
-		if (LIKELY(turn.stream && reader_stream_advance(turn.stream))) {
+		if (turn.stream &&
+		    (TAKE(has_stepped, false) || reader_stream_advance(turn.stream))) {
 			turn.time = reader->options.unmerged ? 0 : turn.stream->last_time;
 		} else {
 			reader_stream_close(turn.stream);
@@ -182,12 +199,23 @@ const struct ctf_item *ctf_reader_next(struct ctf_reader *reader, struct error *
 		}
 		sink(reader, 0, turn);
 		if (LIKELY(reader->turn_count && reader->heap[0].stream))
-			return &reader->heap[0].stream->item;
+			return give_top(reader);
 	}
+	reader->running = NULL;
 	error->code = NULL;
 	if (reader->lacks_memory)
 		fail_memory(error);
 	return NULL;
+}
+
+const struct ctf_item *ctf_reader_next(struct ctf_reader *reader, struct error *error)
+{
+	struct reader_stream *stream = reader->running;
+	const bool has_stepped = stream && reader_stream_step(stream, reader->options.end);
+
+	if (LIKELY(has_stepped && stream->last_time < reader->rival_time))
+		return &stream->item;
+	return change_turns(reader, has_stepped, error);
 }
 
 size_t ctf_reader_inputs(const struct ctf_reader *reader)

@@ -79,6 +79,9 @@ struct ctf_reader {
 	struct reader_trace **traces;
 	struct reader_file *files; /* Those of a stream together; streams in the order of ties. */
 	struct reader_turn *heap;
+	/* The stream at the top if it is plain, and the time at which another has its turn. */
+	struct reader_stream *running;
+	int64_t rival_time;
 	size_t trace_count, file_count, turn_count;
 	size_t open_streams, spare_descriptors;
 	uint64_t done, total;
@@ -122,3 +125,29 @@ void reader_stream_close(struct reader_stream *stream);
 
 /* Fills the stream's item. False at its end, and if the reader `lacks_memory`. */
 bool reader_stream_advance(struct reader_stream *stream);
+
+/* Whether its item is an event that reader_stream_step() may go on from. */
+static inline bool reader_stream_is_plain(const struct reader_stream *stream)
+{
+	return stream->item.kind == CTF_ITEM_EVENT && stream->counts_ns && !stream->repeats;
+}
+
+/* Reads an event that raises no doubt. If it is false, reader_stream_advance() has to look. */
+static inline bool reader_stream_step(struct reader_stream *stream, int64_t end)
+{
+	struct ctf_cursor *cursor = &stream->cursor;
+	const uint64_t start = cursor->position, before = cursor->time;
+
+	if (LIKELY(ctf_read_next(cursor))) {
+		const int64_t time = (int64_t)((uint64_t)stream->zero + cursor->time);
+
+		if (LIKELY(time >= stream->last_time && time <= end &&
+			   cursor->time <= stream->packet.last_cycle && (uint16_t)cursor->time)) {
+			stream->item.time = stream->last_time = time;
+			return true;
+		}
+	}
+	cursor->position = start;
+	cursor->time = before;
+	return false;
+}

@@ -1,6 +1,13 @@
 /* Takes each item to the code for its meaning, and keeps slices from reaching across a loss. */
+#include <string.h>
+
 #include "analysis/activity/state.h"
 #include "symbols/symbols.h"
+
+/* The kernel's names of threads have this size, with the terminator. */
+enum {
+	COMM_SIZE = 16
+};
 
 /* Bits of `prev_state`. Those above the mask say that a running thread was preempted. */
 enum {
@@ -62,6 +69,7 @@ void activity_free(struct activity **pointer)
 	activity_table_clear(&activity->by_text);
 	activity_table_clear(&activity->by_address);
 	activity_table_clear(&activity->children);
+	activity_table_clear(&activity->calls);
 	if (activity->symbols)
 		symbols_free(activity->symbols);
 	free(activity->inputs);
@@ -78,7 +86,8 @@ static uint64_t ring_owner(const struct activity_input *input)
 	       input->domain;
 }
 
-static void note_loss(struct activity *activity, const struct ctf_item *item)
+static __attribute__((noinline)) void note_loss(struct activity *activity,
+						const struct ctf_item *item)
 {
 	const struct activity_input *input = &activity->inputs[item->input->number];
 	const int64_t until = LARGER(item->time, item->until);
@@ -111,15 +120,25 @@ static bool may_have_lost(const struct activity *activity, const struct ctf_item
 	       (last->time <= begin || item->time > end || last->cpu != item->cpu);
 }
 
+static __attribute__((noinline)) void cut_at_loss(struct activity *activity,
+						  struct activity_task *task,
+						  enum activity_domain domain,
+						  const struct ctf_item *item)
+{
+	const struct activity_sighting *last = &task->seen[domain];
+
+	if (may_have_lost(activity, item, last, item->cpu) ||
+	    (last->cpu != item->cpu && may_have_lost(activity, item, last, last->cpu)))
+		activity_abandon(activity, task, domain);
+}
+
 static inline void sight(struct activity *activity, struct activity_task *task,
 			 enum activity_domain domain, const struct ctf_item *item)
 {
 	struct activity_sighting *last = &task->seen[domain];
 
-	if (UNLIKELY(last->time <= activity->loss_horizon[domain]) &&
-	    (may_have_lost(activity, item, last, item->cpu) ||
-	     (last->cpu != item->cpu && may_have_lost(activity, item, last, last->cpu))))
-		activity_abandon(activity, task, domain);
+	if (UNLIKELY(last->time <= activity->loss_horizon[domain]))
+		cut_at_loss(activity, task, domain, item);
 	last->time = item->time;
 	last->cpu = item->cpu;
 }
@@ -199,8 +218,10 @@ static void take_kernel_state(struct activity *activity, const struct activity_c
 	}
 }
 
-static void take_state(struct activity *activity, struct activity_task *task,
-		       const struct activity_class *class, const struct ctf_item *item)
+static __attribute__((noinline)) void take_state(struct activity *activity,
+						 struct activity_task *task,
+						 const struct activity_class *class,
+						 const struct ctf_item *item)
 {
 	struct activity_process *process = task->process;
 	size_t length;
@@ -260,13 +281,43 @@ static inline const struct activity_class *class_of(struct activity *activity,
 	return activity_classify(activity, item);
 }
 
+/* It is cheaper to compare the bytes of every event than to find where the name ends. */
+static inline bool has_name(const struct activity_task *task, const struct ctf_item *item,
+			    const struct ctf_field *field)
+{
+	const struct ctf_value *value = &item->cursor->values[field->slot];
+	const char *text = (const char *)item->cursor->data + value->position / 8;
+
+	if (LIKELY(value->number >= COMM_SIZE))
+		return !memcmp(text, task->thread.name, COMM_SIZE);
+	return !memcmp(text, task->thread.name, value->number) && !task->thread.name[value->number];
+}
+
+static inline bool is_from(const struct activity_task *task, const struct activity_class *class,
+			   const struct ctf_item *item)
+{
+	return class->tid && task->thread.tid == (int64_t)ctf_number(item->cursor, class->tid) &&
+	       (!class->pid || task->thread.pid == (int64_t)ctf_number(item->cursor, class->pid)) &&
+	       task->namespace == activity_number(item, class->pid_ns) &&
+	       task->thread.host == class->host;
+}
+
+static inline struct activity_task *
+task_of(struct activity *activity, const struct activity_class *class, const struct ctf_item *item)
+{
+	struct activity_task *task = activity->recent;
+
+	if (UNLIKELY(!task || !is_from(task, class, item)))
+		task = activity_find_task(activity, class, item);
+	if (task && class->procname && UNLIKELY(!has_name(task, item, class->procname)))
+		activity_name_task(task, item, class->procname);
+	return task;
+}
+
 const struct activity_event *activity_feed(struct activity *activity, const struct ctf_item *item)
 {
 	struct activity_event *event = &activity->event;
 
-	if (UNLIKELY(item->input->number >= activity->input_capacity) &&
-	    !activity_describe(activity, item->input))
-		return NULL;
 	if (UNLIKELY(item->kind != CTF_ITEM_EVENT)) {
 		note_loss(activity, item);
 		*event = (struct activity_event){ .role = ACTIVITY_OTHER };
@@ -276,7 +327,7 @@ const struct activity_event *activity_feed(struct activity *activity, const stru
 		activity_limit_tasks(activity);
 
 	const struct activity_class *class = class_of(activity, item);
-	struct activity_task *task = class ? activity_task_of(activity, class, item) : NULL;
+	struct activity_task *task = class ? task_of(activity, class, item) : NULL;
 
 	if (!task)
 		return NULL;

@@ -206,10 +206,9 @@ const struct activity_class *activity_classify(struct activity *activity,
 					       const struct ctf_item *item)
 {
 	const struct tsdl_class *event = item->cursor->event;
-	struct activity_input *input = activity_describe(activity, item->input);
-	struct activity_class *classes = input ? activity_grow(input->classes, &input->capacity,
-							       event->number, sizeof(*classes))
-					       : NULL;
+	struct activity_input *input = &activity->inputs[item->input->number];
+	struct activity_class *classes =
+		activity_grow(input->classes, &input->capacity, event->number, sizeof(*classes));
 
 	if (!activity_check(activity, classes))
 		return NULL;

@@ -16,12 +16,12 @@ static uint32_t typical_of(const struct activity_window *window)
 	uint32_t least = INT32_MAX, count = 0;
 	uint64_t sum = 0;
 
-	for (uint32_t i = 0; i < window->count; i++)
+	for (uint32_t i = 0; i < ACTIVITY_WINDOW; i++)
 		least = SMALLER(least, window->samples[i]);
-	for (uint32_t i = 0; i < window->count; i++) {
-		const bool is_near = window->samples[i] <= 2 * least;
+	for (uint32_t i = 0; i < ACTIVITY_WINDOW; i++) {
+		const uint32_t is_near = window->samples[i] <= 2 * least;
 
-		sum += is_near ? window->samples[i] : 0;
+		sum += window->samples[i] & -is_near;
 		count += is_near;
 	}
 	return count ? (uint32_t)(sum / count) : 0;
@@ -40,6 +40,9 @@ static bool is_credible(const struct activity_overhead *overhead, uint64_t low, 
 
 void activity_overhead_update(struct activity_overhead *overhead, struct activity_window *window)
 {
+	/* With a fixed count, the loops are vectorised. */
+	for (uint32_t i = window->count; i < ACTIVITY_WINDOW; i++)
+		window->samples[i] = UINT32_MAX;
 	window->typical = typical_of(window);
 	window->count = 0;
 	/* The first windows are small, so that a short trace gets an estimate. */

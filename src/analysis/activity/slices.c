@@ -6,6 +6,7 @@ enum {
 	MANY_CALLS = 256,
 	/* No compiler inlines functions this deep into one another. */
 	MAX_INLINED = 64,
+	MAX_KNOWN_CALLS = 1 << 19,
 };
 
 static bool nests(enum activity_kind kind)
@@ -23,9 +24,10 @@ static enum activity_domain domain_of(enum activity_kind kind)
  * Gives the time since the stack last changed to its top frame, less the cost of the events since.
  * That interval is on `side` of a call of `node`, which may be zero.
  */
-static inline void charge(struct activity *activity, struct activity_task *task,
-			  enum activity_kind kind, int64_t time, enum activity_side side,
-			  uint32_t node)
+static inline __attribute__((always_inline)) void charge(struct activity *activity,
+							 struct activity_task *task,
+							 enum activity_kind kind, int64_t time,
+							 enum activity_side side, uint32_t node)
 {
 	struct activity_stack *stack = &task->stacks[kind];
 	const uint64_t interval = time > stack->time ? (uint64_t)time - (uint64_t)stack->time : 0;
@@ -60,8 +62,10 @@ static struct activity_slice slice_of(const struct activity_task *task, enum act
 }
 
 /* The top frame ends at the time up to which the stack has been charged. */
-static inline void pop(struct activity *activity, struct activity_task *task,
-		       enum activity_kind kind, int64_t result, bool is_unbalanced)
+static inline __attribute__((always_inline)) void pop(struct activity *activity,
+						      struct activity_task *task,
+						      enum activity_kind kind, int64_t result,
+						      bool is_unbalanced)
 {
 	struct activity_stack *stack = &task->stacks[kind];
 	const struct activity_frame *frame = &stack->frames[--stack->depth];
@@ -95,8 +99,8 @@ static inline void pop(struct activity *activity, struct activity_task *task,
 }
 
 /* The frames from `depth` up have ended unseen, at some time after the stack last changed. */
-static void unwind(struct activity *activity, struct activity_task *task, enum activity_kind kind,
-		   uint32_t depth)
+static __attribute__((noinline)) void unwind(struct activity *activity, struct activity_task *task,
+					     enum activity_kind kind, uint32_t depth)
 {
 	struct activity_stack *stack = &task->stacks[kind];
 
@@ -119,9 +123,9 @@ void activity_abandon(struct activity *activity, struct activity_task *task,
 
 /*
  * After a longjmp(), the caller is further down the stack than the top. Functions that were inlined
- * into it are above it by right, and have its call site. True if there was such a jump.
+ * into it are above it by right, and have its call site.
  */
-static bool follow_jump(struct activity *activity, struct activity_task *task,
+static void follow_jump(struct activity *activity, struct activity_task *task,
 			const struct activity_edge *edge)
 {
 	const struct activity_stack *stack = &task->stacks[ACTIVITY_FUNCTION];
@@ -130,25 +134,23 @@ static bool follow_jump(struct activity *activity, struct activity_task *task,
 	/* A loop that is left by jumps looks like inlined recursion, until it has gone too deep. */
 	if (edge->call_site == top->call_site &&
 	    (stack->depth <= MAX_INLINED || top[-MAX_INLINED].call_site != edge->call_site))
-		return false;
+		return;
 
 	const uint32_t caller =
 		activity_lookup(activity, task->process, ACTIVITY_AS_CALLER, edge->call_site);
 	uint32_t depth = stack->depth;
 
 	if (caller == ACTIVITY_FIRST_NAME)
-		return false;
+		return;
 	while (depth && stack->frames[depth - 1].name != caller)
 		depth--;
 	if (!depth)
-		return false;
+		return;
 	while (depth < stack->depth &&
 	       stack->frames[depth].call_site == stack->frames[depth - 1].call_site)
 		depth++;
-	if (depth == stack->depth)
-		return false;
-	unwind(activity, task, ACTIVITY_FUNCTION, depth);
-	return true;
+	if (depth < stack->depth)
+		unwind(activity, task, ACTIVITY_FUNCTION, depth);
 }
 
 static bool is_open(const struct activity_stack *stack, uint32_t name)
@@ -172,26 +174,62 @@ static uint32_t find_node(const struct activity *activity, const struct activity
 	return (uint32_t)activity_table_find(&activity->children, top_node(stack), name)->number;
 }
 
-/* The node of a call that begins, or zero if the tree is full. */
-static uint32_t place(struct activity *activity, struct activity_task *task,
-		      const struct activity_edge *edge)
+/* What decides where a call goes, unless there was a jump. No known call has a `path` of zero. */
+struct call_key {
+	uint64_t path, site;
+};
+
+static inline struct call_key key_of(const struct activity_stack *stack,
+				     const struct activity_edge *edge)
+{
+	const uint64_t name = (uint64_t)edge->name << 32;
+
+	if (!stack->depth)
+		return (struct call_key){ name, 0 };
+
+	const struct activity_frame *top = &stack->frames[stack->depth - 1];
+
+	/* That a call was inlined tells nothing of the next one from its site. */
+	return (struct call_key){ top->has_own_node ? name | top->node : 0,
+				  edge->call_site == top->call_site ? 0 : edge->call_site };
+}
+
+static __attribute__((noinline)) uint32_t
+place_anew(struct activity *activity, struct activity_task *task, const struct activity_edge *edge)
 {
 	const struct activity_stack *stack = &task->stacks[edge->kind];
+
+	if (stack->depth && edge->call_site)
+		follow_jump(activity, task, edge);
+
 	uint32_t node = find_node(activity, stack, edge->name);
 
-	if (LIKELY(node && activity->branches[node].call_site == edge->call_site))
-		return node;
-	if (stack->depth && edge->call_site && follow_jump(activity, task, edge))
-		node = find_node(activity, stack, edge->name);
 	if (!node && activity->node_count < ACTIVITY_MAX_NODES)
 		node = activity_add_node(activity, top_node(stack), edge->name,
 					 is_open(stack, edge->name));
-	if (node)
-		activity->branches[node].call_site = edge->call_site;
+	if (activity->calls.count >= MAX_KNOWN_CALLS)
+		activity_table_clear(&activity->calls);
+
+	const struct call_key key = key_of(stack, edge);
+
+	if (node && key.path)
+		activity_put(activity, &activity->calls, key.path, key.site, node);
 	return node;
 }
 
-static bool make_room(struct activity *activity, struct activity_stack *stack)
+/* The node of a call that begins, or zero if the tree is full. */
+static inline uint32_t place(struct activity *activity, struct activity_task *task,
+			     const struct activity_stack *stack, const struct activity_edge *edge)
+{
+	const struct call_key key = key_of(stack, edge);
+	const uint32_t node =
+		(uint32_t)activity_table_find(&activity->calls, key.path, key.site)->number;
+
+	return LIKELY(node) ? node : place_anew(activity, task, edge);
+}
+
+static __attribute__((noinline)) bool make_room(struct activity *activity,
+						struct activity_stack *stack)
 {
 	if (stack->depth == ACTIVITY_MAX_DEPTH) {
 		if (!stack->too_deep++)
@@ -209,10 +247,11 @@ static bool make_room(struct activity *activity, struct activity_stack *stack)
 	return frames;
 }
 
-void activity_enter(struct activity *activity, struct activity_task *task,
-		    const struct activity_edge *edge)
+static inline __attribute__((always_inline)) void enter(struct activity *activity,
+							struct activity_task *task,
+							enum activity_kind kind,
+							const struct activity_edge *edge)
 {
-	const enum activity_kind kind = edge->kind;
 	struct activity_stack *stack = &task->stacks[kind];
 
 	if (!nests(kind))
@@ -220,7 +259,7 @@ void activity_enter(struct activity *activity, struct activity_task *task,
 	if (UNLIKELY(stack->depth == stack->capacity) && !make_room(activity, stack))
 		return;
 
-	const uint32_t node = nests(kind) ? place(activity, task, edge) : 0;
+	const uint32_t node = nests(kind) ? place(activity, task, stack, edge) : 0;
 
 	charge(activity, task, kind, edge->time, ACTIVITY_BEFORE, node);
 	stack->frames[stack->depth] = (struct activity_frame){
@@ -247,10 +286,11 @@ static bool matches(const struct activity_frame *frame, const struct activity_ed
 	       (!edge->name || frame->name == edge->name);
 }
 
-void activity_leave(struct activity *activity, struct activity_task *task,
-		    const struct activity_edge *edge)
+static inline __attribute__((always_inline)) void leave(struct activity *activity,
+							struct activity_task *task,
+							enum activity_kind kind,
+							const struct activity_edge *edge)
 {
-	const enum activity_kind kind = edge->kind;
 	struct activity_stack *stack = &task->stacks[kind];
 	uint32_t depth = stack->depth;
 
@@ -274,4 +314,23 @@ void activity_leave(struct activity *activity, struct activity_task *task,
 	charge(activity, task, kind, edge->time, ACTIVITY_WITHIN,
 	       frame->has_own_node ? frame->node : 0);
 	pop(activity, task, kind, edge->result, false);
+}
+
+/* Functions are by far the most frequent, so they get code of their own. */
+void activity_enter(struct activity *activity, struct activity_task *task,
+		    const struct activity_edge *edge)
+{
+	if (edge->kind == ACTIVITY_FUNCTION)
+		enter(activity, task, ACTIVITY_FUNCTION, edge);
+	else
+		enter(activity, task, edge->kind, edge);
+}
+
+void activity_leave(struct activity *activity, struct activity_task *task,
+		    const struct activity_edge *edge)
+{
+	if (edge->kind == ACTIVITY_FUNCTION)
+		leave(activity, task, ACTIVITY_FUNCTION, edge);
+	else
+		leave(activity, task, edge->kind, edge);
 }

@@ -95,7 +95,7 @@ struct activity_process {
 
 struct activity_task {
 	struct activity_thread thread; /* First, so that one leads to the other. */
-	uint64_t key;
+	uint64_t key, namespace;
 	struct activity_process *process;
 	struct activity_task *next, **link; /* Among those of the process. */
 	/* Its last event in each domain. */
@@ -119,7 +119,6 @@ struct activity_label {
 
 /* What a node of the tree needs while it grows. */
 struct activity_branch {
-	uint64_t call_site; /* One that is known to be in the parent. */
 	struct activity_stalls *stalls;
 	bool is_recursive;
 };
@@ -155,6 +154,8 @@ struct activity {
 	struct activity_branch *branches;
 	uint32_t node_count, node_capacity, branch_capacity;
 	struct activity_table children;
+	/* The same by call site too, for those that are known to be in the parent. */
+	struct activity_table calls;
 
 	struct activity_overhead overhead;
 	struct activity_summary summary;
@@ -231,9 +232,9 @@ bool activity_map(struct activity *activity, struct activity_process *process,
 
 /* threads.c. Those that give a task give null if memory ran out. */
 
-struct activity_task *activity_task_of(struct activity *activity,
-				       const struct activity_class *class,
-				       const struct ctf_item *item);
+struct activity_task *activity_find_task(struct activity *activity,
+					 const struct activity_class *class,
+					 const struct ctf_item *item);
 /* A thread that the kernel mentions. `pid` is zero or less if unknown. */
 struct activity_task *activity_task_by_id(struct activity *activity, uint32_t host, int64_t pid,
 					  int64_t tid);

@@ -9,8 +9,6 @@
 enum {
 	/* Made-up ids begin above the kernel's highest. */
 	FIRST_STREAM_TID = 1 << 22,
-	/* The kernel's names of threads have this size, with the terminator. */
-	COMM_SIZE = 16,
 };
 
 static uint64_t key_of(uint64_t namespace, int64_t id)
@@ -137,6 +135,7 @@ static struct activity_task *find_task(struct activity *activity, uint32_t host,
 			return NULL;
 		}
 		task->key = key;
+		task->namespace = namespace;
 		task->thread.host = host;
 		task->thread.number = activity->summary.threads++;
 		task->thread.tid = tid;
@@ -205,43 +204,21 @@ static struct activity_task *infer_task(struct activity *activity,
 	return task;
 }
 
-/* It is cheaper to compare the bytes of every event than to find where the name ends. */
-static bool has_name(const struct activity_task *task, const struct ctf_item *item,
-		     const struct ctf_field *field)
+struct activity_task *activity_find_task(struct activity *activity,
+					 const struct activity_class *class,
+					 const struct ctf_item *item)
 {
-	const struct ctf_value *value = &item->cursor->values[field->slot];
-	const char *text = (const char *)item->cursor->data + value->position / 8;
-
-	if (LIKELY(value->number >= COMM_SIZE))
-		return !memcmp(text, task->thread.name, COMM_SIZE);
-	return !memcmp(text, task->thread.name, value->number) && !task->thread.name[value->number];
-}
-
-struct activity_task *activity_task_of(struct activity *activity,
-				       const struct activity_class *class,
-				       const struct ctf_item *item)
-{
+	const struct activity_input *input = &activity->inputs[item->input->number];
 	const int64_t pid = (int64_t)activity_number(item, class->pid);
-	const int64_t tid = (int64_t)activity_number(item, class->tid);
-	const uint64_t namespace = activity_number(item, class->pid_ns);
-	struct activity_task *task = activity->recent;
+	struct activity_task *task =
+		class->tid ? find_task(activity, class->host, activity_number(item, class->pid_ns),
+				       pid ? pid : input->pid,
+				       (int64_t)activity_number(item, class->tid))
+			   : infer_task(activity, class, item, pid);
 
-	if (!class->tid || !task || task->key != key_of(namespace, tid) ||
-	    task->thread.host != class->host || (class->pid && task->thread.pid != pid)) {
-		const struct activity_input *input = &activity->inputs[item->input->number];
-
-		task = class->tid ? find_task(activity, class->host, namespace,
-					      pid ? pid : input->pid, tid)
-				  : infer_task(activity, class, item, pid);
-		activity->recent = task;
-		if (!task)
-			return NULL;
-		if (input->procname && !*task->process->name)
-			activity_name_process(task->process, input->procname,
-					      strlen(input->procname));
-	}
-	if (class->procname && !has_name(task, item, class->procname))
-		activity_name_task(task, item, class->procname);
+	activity->recent = task;
+	if (task && input->procname && !*task->process->name)
+		activity_name_process(task->process, input->procname, strlen(input->procname));
 	return task;
 }
 

@@ -8,18 +8,18 @@
 enum {
 	MAX_BLOCKS = 3 << 19,
 	MAX_SITES = 3 << 16,
+	SITE_BITS = 18,
 };
 
 /* The key is the address and the address space. */
 struct block {
 	struct report_key key;
-	uint64_t size, serial;
-	uint32_t site, site_space;
+	uint64_t size;
+	uint64_t serial : 64 - SITE_BITS, site : SITE_BITS;
 };
 
-/* The key is the name, which is zero if it is unknown, and the address space. */
-struct site {
-	struct report_key key;
+struct report_site {
+	uint32_t name; /* Zero if it is unknown. */
 	uint64_t allocations, blocks, bytes;
 	int64_t pid;
 	char process[ACTIVITY_NAME_SIZE];
@@ -67,22 +67,25 @@ bool report_allocator_event(const struct tsdl_class *class, struct report_alloca
 	return false;
 }
 
+static void uncount(struct report_allocations *heap, const struct block *block)
+{
+	heap->sites[block->site].blocks--;
+	heap->sites[block->site].bytes -= block->size;
+}
+
 static bool release(struct report_allocations *heap, uint32_t space, uint64_t address)
 {
 	struct block *block = report_table_find(&heap->blocks, address, space);
 
 	if (!block)
 		return false;
-
-	struct site *site = report_table_find(&heap->sites, block->site, block->site_space);
-	site->blocks--;
-	site->bytes -= block->size;
+	uncount(heap, block);
 	report_table_remove(&heap->blocks, block);
 	return true;
 }
 
 /* They stay counted as never freed, which is what the oldest most likely are. */
-static void forget_the_oldest(struct report_allocations *heap)
+static __attribute__((noinline)) void forget_the_oldest(struct report_allocations *heap)
 {
 	while (heap->blocks.count > MAX_BLOCKS - MAX_BLOCKS / 4) {
 		heap->oldest += (heap->allocations - heap->oldest) / 2;
@@ -96,49 +99,91 @@ static void forget_the_oldest(struct report_allocations *heap)
 	}
 }
 
-static struct site *find_site(struct report_allocations *heap, const struct activity_thread *thread,
-			      uint32_t name)
+static __attribute__((noinline)) struct report_site *
+add_site(struct report_allocations *heap, const struct activity_thread *thread, uint32_t name)
 {
-	const uint32_t space = activity_space(thread);
-	struct site *site = report_table_find(&heap->sites, name, space);
+	if (heap->site_count == MAX_SITES)
+		return &heap->sites[MAX_SITES - 1];
 
-	if (site)
+	struct report_site *sites =
+		activity_grow(heap->sites, &heap->site_capacity, heap->site_count, sizeof(*sites));
+
+	if (!sites)
+		return NULL;
+	heap->sites = sites;
+
+	struct report_site *site = &sites[heap->site_count++];
+
+	if (heap->site_count == MAX_SITES) {
+		site->name = OTHER_SITES;
 		return site;
-	if (heap->sites.count >= MAX_SITES - 1)
-		return report_table_find(&heap->sites, OTHER_SITES, 0)
-			       ?: report_table_add(&heap->sites, sizeof(*site), OTHER_SITES, 0);
-	site = report_table_add(&heap->sites, sizeof(*site), name, space);
-	if (site) {
-		site->pid = thread->pid;
-		memcpy(site->process, *thread->process_name ? thread->process_name : thread->name,
-		       sizeof(site->process));
 	}
-	return site;
+	site->name = name;
+	site->pid = thread->pid;
+	memcpy(site->process, *thread->process_name ? thread->process_name : thread->name,
+	       sizeof(site->process));
+	return activity_table_put(&heap->site_numbers, activity_space(thread), name,
+				  heap->site_count)
+		       ? site
+		       : NULL;
 }
 
-static bool allocate(struct report_allocations *heap, const struct activity_thread *thread,
-		     uint32_t name, uint64_t address, uint64_t size)
+static bool allocate(struct report_allocations *heap, const struct report_heap_change *change)
 {
-	const uint32_t space = activity_space(thread);
+	struct report_site *site = &heap->sites[change->site];
 
-	heap->reused += release(heap, space, address);
-	if (heap->blocks.count >= MAX_BLOCKS)
+	if (UNLIKELY(heap->blocks.count >= MAX_BLOCKS))
 		forget_the_oldest(heap);
 
-	struct site *site = find_site(heap, thread, name);
+	const size_t count = heap->blocks.count;
 	struct block *block =
-		site ? report_table_add(&heap->blocks, sizeof(*block), address, space) : NULL;
+		report_table_get(&heap->blocks, sizeof(*block), change->given, change->space);
+
 	if (!block)
 		return false;
-	block->size = size;
+	if (UNLIKELY(heap->blocks.count == count)) {
+		heap->reused++;
+		uncount(heap, block);
+	}
+	block->size = change->size;
 	block->serial = heap->allocations++;
-	block->site = (uint32_t)site->key.number;
-	block->site_space = site->key.owner;
+	block->site = change->site;
 	site->allocations++;
 	site->blocks++;
-	site->bytes += size;
-	heap->bytes += size;
+	site->bytes += change->size;
+	heap->bytes += change->size;
 	return true;
+}
+
+/* Makes the change that has waited longest, and gives its place to `next`. */
+static inline __attribute__((always_inline)) bool take_turn(struct report_allocations *heap,
+							    struct report_heap_change next)
+{
+	struct report_heap_change *change = &heap->waiting[heap->turn++ % COUNT_OF(heap->waiting)];
+
+	if (change->taken) {
+		heap->frees++;
+		if (!release(heap, change->space, change->taken) && heap->oldest)
+			heap->late_frees++;
+	}
+	if (change->given && !allocate(heap, change))
+		return false;
+	*change = next;
+	report_table_prefetch(&heap->blocks, next.taken ?: next.given, next.space);
+	return true;
+}
+
+static inline bool find_site(struct report_allocations *heap, const struct activity_thread *thread,
+			     uint32_t name, struct report_heap_change *change)
+{
+	const uintptr_t known =
+		activity_table_find(&heap->site_numbers, change->space, name)->number;
+	const struct report_site *site =
+		known ? &heap->sites[known - 1] : add_site(heap, thread, name);
+
+	if (site)
+		change->site = (uint32_t)(site - heap->sites);
+	return site;
 }
 
 static uint64_t value(const struct ctf_cursor *cursor, const struct ctf_field *field,
@@ -160,24 +205,25 @@ bool report_allocations_add(struct report_allocations *heap, struct activity *ac
 	heap->has_events = true;
 	heap->has_frees |= !event->given;
 	heap->has_guessed_process |= !thread->pid;
+
 	/* A realloc that fails keeps its block, and one to no bytes frees it. */
-	if (taken && (given || !size)) {
-		heap->frees++;
-		if (!release(heap, activity_space(thread), taken) && heap->oldest)
-			heap->late_frees++;
-	}
+	struct report_heap_change change = { .taken = given || !size ? taken : 0,
+					     .given = given,
+					     .size = size,
+					     .space = activity_space(thread) };
+
 	if (!given)
-		return true;
+		return take_turn(heap, change);
 	if (!event->caller)
 		heap->lacks_callers = true;
 	else if (!(name = activity_site(activity, thread, ctf_number(cursor, event->caller))))
 		return false;
-	return allocate(heap, thread, name, given, size);
+	return find_site(heap, thread, name, &change) && take_turn(heap, change);
 }
 
-static json_t *site_json(const struct site *site, const struct activity *activity)
+static json_t *site_json(const struct report_site *site, const struct activity *activity)
 {
-	const uint32_t name = (uint32_t)site->key.number;
+	const uint32_t name = site->name;
 	const char *text = "(unknown)";
 
 	if (name)
@@ -212,19 +258,24 @@ static void add_caveats(const struct report_allocations *heap, json_t **findings
 				MAX_BLOCKS, heap->late_frees);
 }
 
-void report_allocations_findings(const struct report_allocations *heap,
-				 const struct activity *activity, json_t **findings)
+void report_allocations_findings(struct report_allocations *heap, const struct activity *activity,
+				 json_t **findings)
 {
 	uint64_t blocks = 0, bytes = 0;
 
 	if (!heap->has_events)
 		return;
+	for (size_t i = 0; i < COUNT_OF(heap->waiting); i++)
+		if (!take_turn(heap, (struct report_heap_change){ 0 })) {
+			json_decref(TAKE(*findings, NULL));
+			return;
+		}
 
 	json_t *sites = json_array();
-	for (size_t i = 0; i < heap->sites.capacity; i++) {
-		const struct site *site = report_table_row(&heap->sites, i);
+	for (size_t i = 0; i < heap->site_count; i++) {
+		const struct report_site *site = &heap->sites[i];
 
-		if (!site || !site->blocks)
+		if (!site->blocks)
 			continue;
 		blocks += site->blocks;
 		bytes += site->bytes;
@@ -243,5 +294,6 @@ void report_allocations_findings(const struct report_allocations *heap,
 void report_allocations_free(struct report_allocations *heap)
 {
 	free(heap->blocks.rows);
-	free(heap->sites.rows);
+	free(heap->sites);
+	activity_table_clear(&heap->site_numbers);
 }

@@ -101,14 +101,14 @@ static json_t *payload_string(const struct ctf_cursor *cursor, const char *name)
 	return findings_text(text, length);
 }
 
-static void add_crash(struct report *report, const struct ctf_item *item)
+static __attribute__((noinline)) bool add_crash(struct report *report, const struct ctf_item *item)
 {
 	const struct ctf_cursor *cursor = item->cursor;
 	size_t length;
 	const char *text = payload_text(cursor, "stack", &length);
 
 	if (++report->crash_count > MAX_CRASHES)
-		return;
+		return true;
 
 	json_t *stack = json_array();
 	findings_append_lines(&stack, text, length);
@@ -119,6 +119,7 @@ static void add_crash(struct report *report, const struct ctf_item *item)
 				  payload_string(cursor, "procname"), "signal",
 				  payload_string(cursor, "signal_name"), "cause",
 				  payload_string(cursor, "cause"), "stack", stack));
+	return report->crashes;
 }
 
 static bool meet_class(struct tallies *tallies, const struct ctf_item *item)
@@ -142,31 +143,48 @@ static bool meet_class(struct tallies *tallies, const struct ctf_item *item)
 	return true;
 }
 
-bool report_item(struct report *report, struct activity *activity, const struct ctf_item *item,
-		 const struct activity_event *event)
+static inline bool count_event(struct report *report, struct activity *activity,
+			       const struct ctf_item *item, const struct activity_event *event,
+			       struct tally *tally)
 {
-	if (UNLIKELY(item->kind != CTF_ITEM_EVENT)) {
-		report_loss_add(&report->loss, item);
-		return true;
-	}
-
-	struct tallies *tallies = &report->inputs[item->input->number];
-	const size_t number = item->cursor->event->number;
-	if (UNLIKELY(number >= tallies->count || !tallies->by_class[number].count) &&
-	    !meet_class(tallies, item))
-		return false;
-
-	struct tally *tally = &tallies->by_class[number];
 	tally->count++;
 	report->events++;
-	report->begin = SMALLER(report->begin, item->time);
 	report->end = LARGER(report->end, item->time);
 	if (tally->is_allocator)
 		return report_allocations_add(&report->allocations, activity, event->thread,
 					      &tally->allocator, item->cursor);
-	if (UNLIKELY(tally->is_crash))
-		add_crash(report, item);
-	return !report->failed;
+	return UNLIKELY(tally->is_crash) ? add_crash(report, item) : !report->failed;
+}
+
+/* Loss, or the first event of its class. */
+static __attribute__((noinline)) bool take_unusual(struct report *report, struct activity *activity,
+						   const struct ctf_item *item,
+						   const struct activity_event *event)
+{
+	struct tallies *tallies = &report->inputs[item->input->number];
+
+	if (item->kind != CTF_ITEM_EVENT) {
+		report_loss_add(&report->loss, item);
+		return true;
+	}
+	report->begin = SMALLER(report->begin, item->time);
+	return meet_class(tallies, item) &&
+	       count_event(report, activity, item, event,
+			   &tallies->by_class[item->cursor->event->number]);
+}
+
+bool report_item(struct report *report, struct activity *activity, const struct ctf_item *item,
+		 const struct activity_event *event)
+{
+	if (LIKELY(item->kind == CTF_ITEM_EVENT)) {
+		const struct tallies *tallies = &report->inputs[item->input->number];
+		const size_t number = item->cursor->event->number;
+
+		if (LIKELY(number < tallies->count && tallies->by_class[number].count))
+			return count_event(report, activity, item, event,
+					   &tallies->by_class[number]);
+	}
+	return take_unusual(report, activity, item, event);
 }
 
 void report_slice(struct report *report, const struct activity *activity,

@@ -22,13 +22,25 @@ static size_t home(uint64_t number, uint32_t owner)
 }
 
 /* The key's row, or the free one where it belongs. */
-static struct report_key *probe(const struct report_table *table, uint64_t number, uint32_t owner)
+static inline struct report_key *probe(const struct report_table *table, uint64_t number,
+				       uint32_t owner)
 {
 	for (size_t index = home(number, owner);; index++) {
 		struct report_key *key = slot(table, index);
 
 		if (!key->is_used || (key->number == number && key->owner == owner))
 			return key;
+	}
+}
+
+void report_table_prefetch(const struct report_table *table, uint64_t number, uint32_t owner)
+{
+	if (table->count) {
+		const char *row = (const char *)slot(table, home(number, owner));
+
+		/* A removal looks at the next row too. */
+		__builtin_prefetch(row);
+		__builtin_prefetch(row + table->row_size);
 	}
 }
 
@@ -39,7 +51,7 @@ void *report_table_find(const struct report_table *table, uint64_t number, uint3
 	return key && key->is_used ? key : NULL;
 }
 
-static bool grow(struct report_table *table, size_t row_size)
+static __attribute__((noinline)) bool grow(struct report_table *table, size_t row_size)
 {
 	struct report_table larger = { .row_size = row_size,
 				       .capacity = LARGER(table->capacity * 2, 64),
@@ -59,7 +71,7 @@ static bool grow(struct report_table *table, size_t row_size)
 	return true;
 }
 
-void *report_table_add(struct report_table *table, size_t row_size, uint64_t number, uint32_t owner)
+void *report_table_get(struct report_table *table, size_t row_size, uint64_t number, uint32_t owner)
 {
 	/* Collisions cost more time than a small table's spare rows cost memory. */
 	const size_t quarters = table->capacity < SPARSE_BELOW ? 1 : 3;
@@ -68,8 +80,8 @@ void *report_table_add(struct report_table *table, size_t row_size, uint64_t num
 		return NULL;
 
 	struct report_key *key = probe(table, number, owner);
+	table->count += !key->is_used;
 	*key = (struct report_key){ number, owner, true };
-	table->count++;
 	return key;
 }
 

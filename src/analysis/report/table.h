@@ -22,9 +22,12 @@ struct report_table {
 /* Null if there is none. */
 void *report_table_find(const struct report_table *table, uint64_t number, uint32_t owner);
 
-/* Adds a zeroed row for a key that has none. Null if memory ran out. */
-void *report_table_add(struct report_table *table, size_t row_size, uint64_t number,
+/* The key's row, which is added, zeroed, if there is none. Null if memory ran out. */
+void *report_table_get(struct report_table *table, size_t row_size, uint64_t number,
 		       uint32_t owner);
+
+/* Has the processor fetch the place of a key that will soon be wanted. */
+void report_table_prefetch(const struct report_table *table, uint64_t number, uint32_t owner);
 
 /* Another row may take its place. */
 void report_table_remove(struct report_table *table, void *row);

@@ -58,8 +58,9 @@ static const struct section {
 	[ACTIVITY_LOCK] = { "locks", false },
 };
 
-static bool add_absence(struct report_timings *timings, const struct activity *activity,
-			const struct activity_slice *slice)
+static __attribute__((noinline)) bool add_absence(struct report_timings *timings,
+						  const struct activity *activity,
+						  const struct activity_slice *slice)
 {
 	const struct activity_thread *thread = slice->thread;
 	struct report_table *threads = &timings->threads;
@@ -69,8 +70,7 @@ static bool add_absence(struct report_timings *timings, const struct activity *a
 		const uint64_t key =
 			threads->count < MAX_THREADS - 1 ? thread->number : OTHER_THREADS;
 
-		row = report_table_find(threads, key, 0)
-			      ?: report_table_add(threads, sizeof(*row), key, 0);
+		row = report_table_get(threads, sizeof(*row), key, 0);
 		if (!row)
 			return false;
 	}
@@ -94,20 +94,21 @@ static bool is_error(int64_t result)
 	       (result > -FIRST_RESTART || result < -LAST_RESTART);
 }
 
-static bool add_error(struct report_timings *timings, uint32_t name, uint64_t number)
+static __attribute__((noinline)) bool add_error(struct report_timings *timings, uint32_t name,
+						uint64_t number)
 {
 	struct error_count *row = report_table_find(&timings->errors, number, name);
 
 	timings->by_name[name].errors++;
 	if (!row && timings->errors.count >= MAX_ERROR_ROWS)
 		return true;
-	row = row ?: report_table_add(&timings->errors, sizeof(*row), number, name);
+	row = row ?: report_table_get(&timings->errors, sizeof(*row), number, name);
 	if (row)
 		row->count++;
 	return row;
 }
 
-static bool make_room(struct report_timings *timings, uint32_t name)
+static __attribute__((noinline)) bool make_room(struct report_timings *timings, uint32_t name)
 {
 	const size_t capacity = round_up((size_t)name + name / 2 + 1, 256);
 	struct report_timing *larger = reallocarray(timings->by_name, capacity, sizeof(*larger));
