@@ -91,6 +91,20 @@ def test_many_streams_at_once_need_few_descriptors(sandbox, trace):
     assert limited.stdout == same_as_babeltrace2(sandbox, trace).stdout
 
 
+def test_traces_that_declare_the_same_share_memory_but_not_their_hosts(sandbox, trace, install):
+    classes = "".join(f'event {{ name = "made:unused{number}"; id = {number}; stream_id = 0; '
+                      "fields := struct { u64 a; u64 b; }; };" for number in range(2, 100))
+    for number in range(300):
+        folder = make_folder(trace / str(number), number)
+        with open(folder / "metadata", "a") as metadata:
+            metadata.write(f'env {{ hostname = "web{number}"; }};{classes}')
+        (folder / "stream").write_bytes(Stream(random.Random(5), 0, time=9 * number).packet(1))
+    # Apart, the declarations take 40 MB. The sanitizers cannot start under such a limit.
+    limit = [] if install.sanitized else ["prlimit", f"--data={16 << 20}"]
+    lines = sandbox.run(*limit, "furrow", "view", trace).stdout
+    assert re.findall(r" web(\d+) ", lines) == [str(number) for number in range(300)]
+
+
 def test_damage_costs_only_its_packets_is_named_and_invents_nothing(sandbox, trace):
     pick = random.Random(4)
     path = make_folder(trace, 1) / "stream"

@@ -92,6 +92,42 @@ static void free_trace(struct reader_trace **trace)
 	free(*trace);
 }
 
+static int compare_shapes(const void *a, const void *b)
+{
+	const struct tsdl *left = a, *right = b;
+
+	return (left->shape > right->shape) - (left->shape < right->shape);
+}
+
+static void free_model(void *model)
+{
+	tsdl_free(model);
+	free(model);
+}
+
+/* With buffers per process, thousands of traces declare the same, which is kept once. */
+static bool share_schema(struct ctf_reader *reader, struct tsdl *schema, struct error *error)
+{
+	struct tsdl *original = malloc(sizeof(*original));
+
+	if (!original)
+		return fail_memory(error);
+	*original = *schema;
+
+	struct tsdl **model = tsearch(original, &reader->models, compare_shapes);
+
+	if (!model) {
+		free(original);
+		return fail_memory(error);
+	}
+
+	const bool done = tsdl_borrow(schema, original, *model, error);
+
+	if (*model != original)
+		free_model(original);
+	return done;
+}
+
 /* Gives the trace that the folder belongs to. As for babeltrace2, the UUID decides. */
 static struct reader_trace *add_trace(struct search *search, const char *folder,
 				      const char *metadata, struct error *error)
@@ -116,11 +152,16 @@ static struct reader_trace *add_trace(struct search *search, const char *folder,
 		trace->input.schema = &trace->schema;
 		trace->input.number = search->traces.size / sizeof(struct reader_trace *);
 		buffer_append(&search->traces, &trace, sizeof(struct reader_trace *));
-		return TAKE(trace, NULL);
+
+		struct reader_trace *added = TAKE(trace, NULL);
+
+		return share_schema(search->reader, &added->schema, error) ? added : NULL;
 	}
 	if (trace->schema.class_count > (*known)->schema.class_count) {
 		trace->schema = TAKE((*known)->schema, trace->schema);
 		trace->input.path = TAKE((*known)->input.path, trace->input.path);
+		if (!share_schema(search->reader, &(*known)->schema, error))
+			return NULL;
 	}
 	return *known;
 }
@@ -269,6 +310,7 @@ void reader_forget(struct ctf_reader *reader)
 		free(reader->files[i].path);
 	for (size_t i = 0; i < reader->trace_count; i++)
 		free_trace(&reader->traces[i]);
+	tdestroy(reader->models, free_model);
 	free(reader->files);
 	free(reader->traces);
 }

@@ -77,6 +77,7 @@ struct reader_turn {
 struct ctf_reader {
 	struct ctf_read_options options;
 	struct reader_trace **traces;
+	void *models; /* A tree of search.h: the schemas that those of the traces borrow from. */
 	struct reader_file *files; /* Those of a stream together; streams in the order of ties. */
 	struct reader_turn *heap;
 	/* The stream at the top if it is plain, and the time at which another has its turn. */

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <search.h>
 
+#include "base/hash.h"
 #include "base/util.h"
 #include "ctf/layout.h"
 #include "ctf/tsdl_parser.h"
@@ -332,6 +333,17 @@ static bool parse_declaration(struct tsdl_parser *parser, struct block *block)
 	return tsdl_parse_type(parser);
 }
 
+static void add_to_shape(struct tsdl *schema, const char *text, size_t size, const char *uuid)
+{
+	const char *gap = uuid ? memmem(text, size, uuid, strlen(uuid)) : NULL;
+	const size_t before = gap ? (size_t)(gap - text) : size;
+	const size_t after = gap ? before + strlen(uuid) : size;
+	const uint64_t parts[] = { schema->shape, hash_bytes(text, before),
+				   hash_bytes(text + after, size - after) };
+
+	schema->shape = hash_bytes(parts, sizeof(parts));
+}
+
 enum tsdl_result tsdl_declare(struct tsdl *schema, const char *text, size_t size, size_t *used,
 			      struct error *error)
 {
@@ -350,12 +362,53 @@ enum tsdl_result tsdl_declare(struct tsdl *schema, const char *text, size_t size
 		return !left || (left == 1 && *parser.lexer.at == '.') ? TSDL_CUT : TSDL_INVALID;
 	}
 	*used = parser.lexer.previous_end - text;
+	if (block.kind != BLOCK_ENVIRONMENT)
+		add_to_shape(schema, text, *used, block.kind == BLOCK_TRACE ? block.uuid : NULL);
 	if (block.kind == BLOCK_TRACE)
 		return add_trace(&parser, &block);
 	if (block.kind == BLOCK_STREAM || block.kind == BLOCK_EVENT)
 		return add_class(&parser, &block);
 	return block.kind != BLOCK_CLOCK || add_clock(&parser, &block) ? TSDL_DECLARED
 								       : TSDL_INVALID;
+}
+
+struct borrowing {
+	struct tsdl_parser parser;
+	bool failed;
+};
+
+static void copy_environment(const void *node, VISIT visit, void *context)
+{
+	const struct tsdl_name *name = *(struct tsdl_name *const *)node;
+	struct borrowing *borrowing = context;
+
+	if ((visit != postorder && visit != leaf) || !name->environment)
+		return;
+
+	struct tsdl_value value = *name->environment;
+	struct tsdl_name *key = tsdl_intern(&borrowing->parser, name->text);
+	char *text = value.text ? tsdl_allocate(&borrowing->parser, strlen(value.text) + 1) : NULL;
+
+	if (text)
+		value.text = memcpy(text, value.text, strlen(value.text));
+	borrowing->failed |=
+		!key || value.text != text || !set_environment(&borrowing->parser, key, value);
+}
+
+bool tsdl_borrow(struct tsdl *schema, const struct tsdl *original, const struct tsdl *model,
+		 struct error *error)
+{
+	struct borrowing borrowing = { .parser = { .schema = schema, .error = error } };
+
+	*schema = *model;
+	schema->is_borrower = true;
+	schema->names = schema->blocks = NULL;
+	schema->memory = 0;
+	schema->text = (struct buffer){ 0 };
+	schema->has_uuid = original->has_uuid;
+	memcpy(schema->uuid, original->uuid, TSDL_UUID_SIZE);
+	twalk_r(original->names, copy_environment, &borrowing);
+	return !borrowing.failed;
 }
 
 static void leave(void *item)
@@ -366,8 +419,10 @@ static void leave(void *item)
 void tsdl_free(struct tsdl *schema)
 {
 	tdestroy(schema->names, leave);
-	tdestroy(schema->streams, leave);
-	tdestroy(schema->events, leave);
+	if (!schema->is_borrower) {
+		tdestroy(schema->streams, leave);
+		tdestroy(schema->events, leave);
+	}
 	while (schema->blocks) {
 		void *block = schema->blocks;
 

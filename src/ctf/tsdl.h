@@ -173,6 +173,8 @@ struct tsdl {
 	void *names, *streams, *events; /* Trees of search.h. */
 	void *blocks;
 	size_t memory, steps;
+	uint64_t shape; /* A hash of what was declared, but for the UUID and the environment. */
+	bool is_borrower;
 	struct buffer text; /* What tsdl_append() was given, of which `parsed` bytes are whole. */
 	size_t parsed;
 };
@@ -199,6 +201,13 @@ bool tsdl_replace(struct tsdl *schema, const char *text, size_t size, struct err
 const struct tsdl_value *tsdl_environment(const struct tsdl *schema, const char *key);
 const struct tsdl_class *tsdl_stream(const struct tsdl *schema, uint64_t stream);
 const struct tsdl_class *tsdl_event(const struct tsdl *schema, uint64_t stream, uint64_t event);
+
+/*
+ * Makes `schema` the same as `original`, in little memory: it takes all but the UUID and the
+ * environment from a `model` of that `shape`, which must outlive it. It cannot be added to.
+ */
+bool tsdl_borrow(struct tsdl *schema, const struct tsdl *original, const struct tsdl *model,
+		 struct error *error);
 
 #define AUTO_TSDL __attribute__((cleanup(tsdl_free)))
 void tsdl_free(struct tsdl *schema);
