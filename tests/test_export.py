@@ -18,7 +18,9 @@ from pathlib import Path
 
 import pytest
 
+from support import handmade
 from support.install import REPOSITORY
+from support.processes import PATIENCE
 from support.random_ctf import RandomTrace
 from support.trace import Enum, read_trace
 
@@ -313,6 +315,17 @@ def test_perfetto_gets_scheduling_as_ftrace_has_it(sandbox):
               "next_comm": ["new"], "next_pid": [72], "next_prio": [49]}
     assert bundle == {"cpu": [3], "event": [
         {"timestamp": [EPOCH + 10], "pid": [71], "sched_switch": [switch]}]}
+
+
+def test_a_full_pipe_that_does_not_block_is_waited_for(sandbox):
+    handmade.write_trace(sandbox.output, (0, [(time, "app:step", 7, {}) for time in range(5000)]))
+    ours, theirs = os.pipe2(os.O_NONBLOCK)
+    process = sandbox.spawn("furrow", "export", "--format=jsonl", sandbox.output, stdout=theirs)
+    os.close(theirs)
+    os.set_blocking(ours, True)
+    with open(ours, "rb") as pipe:
+        assert len(pipe.readlines()) == 5000
+    assert process.wait(PATIENCE) == 0
 
 
 def test_a_failure_is_reported_and_leaves_the_old_file(sandbox):

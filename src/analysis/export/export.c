@@ -1,5 +1,7 @@
 #include "analysis/export/format.h"
 
+#include <poll.h>
+
 enum {
 	SPILL_SIZE = 256 * KIB,
 	/* Viewers know one host, so the pids of each are this far from the last's, in 31 bits. */
@@ -26,6 +28,8 @@ static void flush(struct exporter *exporter)
 
 		if (size >= 0)
 			done += size;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ exporter->fd, POLLOUT, 0 }, 1, -1);
 		else if (errno != EINTR)
 			exporter->write_error = errno;
 	}
