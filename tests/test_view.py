@@ -75,6 +75,7 @@ def test_traces_and_ranges_of_time_print_as_in_babeltrace2(tracer, program):
     late = view("--begin=+1h")
     assert not late.stdout and "the trace runs from" in late.stderr
     assert "later than --end" in view("--begin=+2s", "--end=+1s", status=1).stderr
+    assert "written like +1.5s" in view("--begin=2").stderr
     assert "needs a unit" in view("--begin=+1.5", status=1).stderr
     assert "mean 1772373727.500000001?" in view("--end=1772373727500000001", status=1).stderr
     for text in ("noon", "25:00", "2026-02-30 10:00", "1.0123456789", "10:00:", "9" * 200):

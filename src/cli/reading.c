@@ -13,6 +13,7 @@
 
 #define FIRST_PROGRESS_NS NS_PER_S
 #define PROGRESS_PERIOD_NS (200 * NS_PER_MS)
+#define DAY_NS ((int64_t)NS_PER_S * 24 * 3600)
 
 enum {
 	MAX_SKIPPED_SENTENCES = 20,
@@ -205,6 +206,10 @@ static bool set_range(struct reading *reading, const struct moment *begin, const
 	if ((first || last) && (reading->begin > last || reading->end < first))
 		say_warning("No event is in that range: the trace runs from %s to %s.",
 			    moment_text(first, true).text, moment_text(last, true).text);
+	else if (begin->kind == MOMENT_FIXED && begin->ns > 0 && begin->ns < DAY_NS &&
+		 first > DAY_NS)
+		say_warning("--begin is in 1970, and leaves nothing out. A time after the first "
+			    "event is written like +1.5s.");
 	return true;
 }
 
