@@ -69,8 +69,8 @@ static void report_furrow(struct exam *exam, const struct library *program,
 				    : program->elf.wide	   ? "64-bit"
 							   : "32-bit");
 		else
-			exam_advise(exam, "set LD_LIBRARY_PATH=" LIBDIR
-					  ", or link with -Wl,-rpath," LIBDIR);
+			exam_advise(exam, "set LD_LIBRARY_PATH=%s, or link with -Wl,-rpath,%s",
+				    LIBDIR, LIBDIR);
 	} else if (!has_prefix(furrow->name, "libfurrow.so")) {
 		exam_find(exam, "tracer", VERDICT_OK, "it has libfurrow inside its library %s",
 			  furrow->path);

@@ -19,7 +19,8 @@ bool ship_run(struct call *call, struct error *error)
 			    "this furrow was built without 'ship'; build it with libcurl and "
 			    "-Dship=enabled");
 	if (!daemon_find(NULL, PROGRAM, SHIP_FROM_BINDIR, path, error))
-		return fail(error, "system", "cannot find " PROGRAM ", which belongs in " SHIP_DIR);
+		return fail(error, "system", "cannot find " PROGRAM ", which belongs in %s",
+			    SHIP_DIR);
 	while (call->words[count])
 		count++;
 
