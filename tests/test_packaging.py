@@ -98,3 +98,15 @@ def test_the_units_signals_restart_the_daemon_without_ending_a_session(sandbox, 
         daemon.wait()
         start()
     assert spans(sandbox.finish()) == {0: range(1000)}
+
+
+def test_recording_goes_on_when_a_service_manager_removes_the_rings(tracer, writer):
+    """That is what RemoveIPC does each time that a service ends."""
+    tracer.start_session()
+    for turn in range(3):
+        tracer.run(writer, "-w", turn)
+        tracer.furrow("stop")  # The daemon has now seen the file.
+        tracer.furrow("start")
+        for rings in tracer.rundir.glob("sessions/*/*-u*"):
+            rings.unlink()
+    assert spans(tracer.finish()) == {turn: range(1000) for turn in range(3)}

@@ -48,6 +48,7 @@ struct class_table {
 struct source {
 	struct source *next;
 	struct ring_name name;
+	ino_t inode;
 	uid_t uid;
 	uint32_t ordinal; /* Among the sources of its channel and schema. */
 	struct recorded_channel *channel;

@@ -15,6 +15,7 @@
 
 enum {
 	KEPT_PROCESSES = 64,
+	MAX_REPLACEMENTS = 16,
 	ABANDONED_AFTER_SECONDS = 60,
 };
 
@@ -54,6 +55,14 @@ static void try_later(struct sources *sources)
 	sources->scan_again = sources->starved = true;
 }
 
+/* Zero if there is no such file. */
+static ino_t inode_of(int folder, const char *name)
+{
+	struct stat status;
+
+	return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) ? 0 : status.st_ino;
+}
+
 static struct source *add_source(const struct scan *scan, struct recorded_channel *channel,
 				 const char *name)
 {
@@ -67,6 +76,7 @@ static struct source *add_source(const struct scan *scan, struct recorded_channe
 			try_later(sources);
 		return NULL;
 	}
+	source->inode = inode_of(scan->folder, name);
 	source->schema = schema_for(sources, source);
 	if (!source->schema) {
 		source_free(source);
@@ -121,6 +131,27 @@ static void add_kernel_sources(const struct scan *scan)
 	}
 }
 
+/*
+ * systemd's RemoveIPC takes a user's files away, and the next program makes them anew. The old
+ * rings lose their name but are still read, since programs may have them mapped. Returns whether
+ * that has happened.
+ */
+static bool give_way_if_replaced(struct source *source, int folder)
+{
+	const ino_t inode = source->schema->key.token ? 0 : inode_of(folder, source->name.text);
+
+	if (!inode || inode == source->inode)
+		return false;
+	if (source->ordinal < MAX_REPLACEMENTS) {
+		source->name = (struct ring_name){ 0 };
+		return true;
+	}
+	source->inode = inode;
+	source->channel->tally.lost[LOSS_DAMAGED]++;
+	source->lanes->unreported_losses++;
+	return false;
+}
+
 static bool visit(void *context, const char *name)
 {
 	const struct scan *scan = context;
@@ -133,8 +164,9 @@ static bool visit(void *context, const char *name)
 	if (!ring_name_parse(name, &channel, &set, &spare))
 		return true;
 
-	struct source *source =
-		find_source(scan->sources, set.text) ?: add_user_source(scan, channel, set.text);
+	struct source *source = find_source(scan->sources, set.text);
+	if (!source || give_way_if_replaced(source, scan->folder))
+		source = add_user_source(scan, channel, set.text);
 	if (source && spare >= 0 && !source_add_spare(source, scan->folder, name, (uint32_t)spare))
 		scan->sources->scan_again = true;
 	return true;
