@@ -94,7 +94,8 @@ def test_a_cross_build_with_no_options_falls_back_to_the_libraries(install, tmp_
 @pytest.mark.parametrize("linking", ["shared", "static"])
 def test_threads_children_and_signal_handlers_record(tracer, port, linking):
     tracer.start_session(channel=ROOMY, contexts=["vpid", "vtid"])
-    interrupted, handled = map(int, tracer.run(port.life(linking == "static"), "live").stdout.split())
+    counts = tracer.run(port.life(linking == "static"), "live").stdout
+    interrupted, handled = map(int, counts.split())
     trace = tracer.finish()
     assert spans(trace) == {0: range(2000), 1: range(2000), 2: range(2000),
                             3: range(interrupted), 9: range(handled)}
@@ -120,7 +121,8 @@ def test_fields_contexts_and_filters_work_beside_a_native_program(tracer, port, 
 
     bases = {(event["vpid"], event["path"]): event["baddr"]
              for event in trace.named("lttng_ust_statedump:bin_info")}
-    for event, (program, bits), thread in zip(trace.named("test:sizes"), runs, threads, strict=True):
+    events = trace.named("test:sizes")
+    for event, (program, bits), thread in zip(events, runs, threads, strict=True):
         lowest = -2**(bits - 1)
         assert [event[name] for name in ("first", "wide", "word", "real", "pointer", "words")] == [
             1, -2**63, lowest, 0.5, 2**bits - 16, [lowest, -1]]
@@ -151,7 +153,8 @@ def test_a_32_bit_program_built_for_the_real_lttng_records(sandbox, i386, build)
     recorded = []
     for name, program in (("theirs", theirs), ("ours", build(*sources, package="lttng-ust"))):
         sandbox.furrow("record", f"--output={name}", program)
-        recorded.append([(event.name, event.fields) for event in read_trace(sandbox.home / name).events
+        events = read_trace(sandbox.home / name).events
+        recorded.append([(event.name, event.fields) for event in events
                          if not event.name.startswith("lttng_ust_")])
     assert recorded[0] == recorded[1] and len(recorded[0]) > 10
 

@@ -164,8 +164,7 @@ static void prepare(void)
 {
 	memcpy(events, library_events, sizeof(library_events));
 	FIND_NEXT(dlopen);
-	if (!FIND_NEXT(dlmopen))
-		dlerror();
+	FIND_NEXT(dlmopen);
 	FIND_NEXT(dlclose);
 	libraries_start();
 }

@@ -40,6 +40,8 @@ static void prepare(void)
 	dl_iterate_phdr(find_tracer, NULL);
 	if (helper.prepare)
 		helper.prepare();
+	/* musl lacks some of the functions that were looked for. */
+	dlerror();
 }
 
 /* The dynamic linker runs constructors in one thread at a time. */

@@ -31,8 +31,7 @@ static void prepare(void)
 	FIND_NEXT(pthread_mutex_trylock);
 	FIND_NEXT(pthread_mutex_unlock);
 	FIND_NEXT(pthread_mutex_timedlock);
-	if (!FIND_NEXT(pthread_mutex_clocklock))
-		dlerror();
+	FIND_NEXT(pthread_mutex_clocklock);
 }
 
 static struct furrow_event *const events[] = { &request_event, &acquire_event, &trylock_event,

@@ -49,11 +49,9 @@ static void prepare(void)
 	FIND_NEXT(memalign);
 	FIND_NEXT(aligned_alloc);
 	FIND_NEXT(valloc);
+	FIND_NEXT(pvalloc);
 	FIND_NEXT(posix_memalign);
 	FIND_NEXT(pthread_setcancelstate);
-	/* Last, since musl lacks it, and the failure allocates. */
-	if (!FIND_NEXT(pvalloc))
-		dlerror();
 	errno = saved_errno;
 }
 

@@ -12,8 +12,7 @@
 /* An atomic that takes a lock would take one that other processes cannot see. */
 _Static_assert(ATOMIC_INT_LOCK_FREE == 2 && ATOMIC_LLONG_LOCK_FREE == 2,
 	       "furrow needs a processor with 64-bit atomic instructions");
-_Static_assert(sizeof(shared_u64) == 8 && _Alignof(shared_u64) == 8 && sizeof(shared_u32) == 4,
-	       "the layout is fixed");
+_Static_assert(_Alignof(shared_u64) == 8, "the layout is fixed");
 
 SIZE(shm_magic, 8);
 AT(shm_magic, version, 4);

@@ -72,7 +72,7 @@ static __attribute__((noinline)) void fault(void)
 {
 	static int *volatile nowhere;
 
-	*nowhere = 1;
+	*nowhere = 1; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
 static __attribute__((noinline)) void *doomed(void *unused)
