@@ -63,11 +63,12 @@ def words_and_strings(result):
     find trace -name 'c[_,]*' ! -name '*.idx' >streams
     furrow start
     sizes $LENGTHS
+    GLIBC_TUNABLES=glibc.pthread.rseq=0 writer -n 3000 -w 2
     furrow destroy
     """
     trace = read_trace(result.folder / "trace")
-    assert spans(trace) == {0: range(3000), 1: range(3000)} and not trace.discarded
-    assert all(event["cpu_id"] == event["writer"] for event in trace.named("test:tick"))
+    assert spans(trace) == dict.fromkeys(range(3), range(3000)) and not trace.discarded
+    assert all(event["cpu_id"] == event["writer"] for event in trace.events[:6000])
     assert_texts_are_whole(trace)
     assert sorted(re.findall(r"/(c[_,].*)", result.text("streams"))) == ["c_0", "c_1"]
     assert "arch_sys_counter, read directly" in result.text("doctor")

@@ -133,8 +133,9 @@ static ALWAYS_INLINE bool rseq_claim(const struct shortcut *way, uint32_t cpu, u
 	RSEQ_SEQUENCE(self->rseq, RSEQ_PUT_HEADER("%[header]") put_payload, \
 		[header] "r"(way->size_and_tag), [low] "w"(low), [high] "w"(high), ##__VA_ARGS__)
 
-static ALWAYS_INLINE bool rseq_commit_words(const struct thread *self, const struct shortcut *way,
-				   word_pair low, word_pair high)
+static ALWAYS_INLINE bool
+rseq_commit_words(const struct thread *self, const struct shortcut *way, word_pair low,
+		  word_pair high)
 {
 	RSEQ_WORDS("stp %q[low], %q[high], [%[to], 16]\n");
 	return true;
@@ -143,9 +144,9 @@ aborted:
 }
 
 /* Each store covers what is not wanted of the one before. */
-static ALWAYS_INLINE bool rseq_commit_identity_and_words(const struct thread *self,
-						const struct shortcut *way, const void *ip,
-						word_pair low, word_pair high)
+static ALWAYS_INLINE bool
+rseq_commit_identity_and_words(const struct thread *self, const struct shortcut *way,
+			       const void *ip, word_pair low, word_pair high)
 {
 	RSEQ_WORDS(
 		"ldp q30, q31, [%[identity]]\n"
@@ -160,8 +161,9 @@ aborted:
 	return false;
 }
 
-static ALWAYS_INLINE bool rseq_commit_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
-				    const struct record *record)
+static ALWAYS_INLINE bool
+rseq_commit_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
+		   const struct record *record)
 {
 	RSEQ_RECORD(
 		"ldr x9, [%[record]]\n"
@@ -172,8 +174,9 @@ aborted:
 }
 
 /* For a record that brings its time. */
-static ALWAYS_INLINE bool rseq_commit_timed_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
-					  const struct record *record)
+static ALWAYS_INLINE bool
+rseq_commit_timed_record(struct rseq_area *area, uint32_t cpu, struct claim claim,
+			 const struct record *record)
 {
 	RSEQ_RECORD(
 		"ldp x9, x10, [%[record]]\n"
@@ -183,7 +186,8 @@ aborted:
 	return false;
 }
 
-static ALWAYS_INLINE bool rseq_commit_padding(struct rseq_area *area, uint32_t cpu, struct claim claim)
+static ALWAYS_INLINE bool
+rseq_commit_padding(struct rseq_area *area, uint32_t cpu, struct claim claim)
 {
 	RSEQ_SEQUENCE(area, "str %w[padding], [%[to]]\n", [padding] "r"(RECORD_PADDING));
 	/*
