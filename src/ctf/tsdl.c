@@ -338,10 +338,10 @@ static void add_to_shape(struct tsdl *schema, const char *text, size_t size, con
 	const char *gap = uuid ? memmem(text, size, uuid, strlen(uuid)) : NULL;
 	const size_t before = gap ? (size_t)(gap - text) : size;
 	const size_t after = gap ? before + strlen(uuid) : size;
-	const uint64_t parts[] = { schema->shape, hash_bytes(text, before),
-				   hash_bytes(text + after, size - after) };
+	const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
 
-	schema->shape = hash_bytes(parts, sizeof(parts));
+	schema->shape = (schema->shape ^ hash_bytes(text, before)) * golden;
+	schema->shape = (schema->shape ^ hash_bytes(text + after, size - after)) * golden;
 }
 
 enum tsdl_result tsdl_declare(struct tsdl *schema, const char *text, size_t size, size_t *used,
