@@ -251,6 +251,10 @@ static void open_packet(struct ctf_packer *packer)
 
 	if (staged_end(packer) == CTF_BATCH)
 		flush(packer);
+	/* When it joins chunks, babeltrace2 drops or swaps packets that begin at the same time. */
+	if (stream->sequence && packer->time <= stream->last_begin)
+		packer->time = stream->last_begin + 1;
+	stream->last_begin = packer->time;
 	/* Readers show a count only if the stream's first packet says zero. */
 	if (stream->sequence)
 		stream->discarded_on_disk = stream->discarded;
@@ -276,14 +280,14 @@ static void add_empty_packet(struct ctf_packer *packer, bool pad)
 	close_packet(packer, pad);
 }
 
-/* When it joins chunks, babeltrace2 keeps only one of two empty packets with the same time. */
-static void add_baseline_packet(struct ctf_packer *packer)
+/* It goes just before the next packet if it can, so that no event has to move on for it. */
+static void add_leading_packet(struct ctf_packer *packer, bool pad)
 {
 	const uint64_t time = packer->time;
 
-	packer->time -= time > 0;
-	add_empty_packet(packer, false);
-	packer->time = time;
+	packer->time -= time > packer->earlier_time;
+	add_empty_packet(packer, pad);
+	packer->time = LARGER(packer->time, time);
 }
 
 /* Opens a packet with room for `size` bytes, which a page has. */
@@ -294,45 +298,16 @@ static void open_packet_for(struct ctf_packer *packer, size_t size)
 			next_file(packer);
 		if (!packer->stream->sequence && packer->stream->discarded &&
 		    2 * HEADER_SIZE + size <= CTF_PAGE)
-			add_baseline_packet(packer);
+			add_leading_packet(packer, false);
+		if (left_in_page(packer) < HEADER_SIZE + size) {
+			add_leading_packet(packer, true);
+			continue;
+		}
 		open_packet(packer);
 		if ((size_t)(packer->limit - packer->at) >= size)
 			return;
 		close_packet(packer, true);
 	}
-}
-
-/* Such an event has a packet of whole pages to itself. */
-static void write_large(struct ctf_packer *packer)
-{
-	AUTO_FREE char *large = TAKE(packer->large, NULL);
-	struct ctf_stream *stream = packer->stream;
-	const size_t size = packer->large_size, padded = round_up(size, CTF_PAGE);
-
-	if (!large)
-		return;
-	if (file_is_full(packer, padded + left_in_page(packer) % CTF_PAGE))
-		next_file(packer);
-	if (staged_end(packer) % CTF_PAGE)
-		add_empty_packet(packer, true);
-
-	const bool sound = flush(packer);
-	open_packet(packer);
-	packer->packet = NULL;
-	packer->header.end = packer->time;
-	packer->header.content_bits = (uint32_t)size * 8;
-	packer->header.packet_bits = (uint32_t)padded * 8;
-	memcpy(large, &packer->header, HEADER_SIZE);
-	memset(large + size, 0, padded - size);
-	packer->staged_events = 1;
-	if (sound && append(packer, large, padded)) {
-		stream->size += padded;
-		packer->bytes += padded;
-		packer->outcome.written++;
-	} else {
-		give_up(packer, packer->marks[0], stream->size);
-	}
-	restage(packer);
 }
 
 static size_t event_header_size(uint32_t id, uint64_t elapsed)
@@ -360,12 +335,48 @@ static char *put_event_header(char *at, size_t size, uint32_t id, uint64_t time)
 	return at + size;
 }
 
+/* Such an event has a packet of whole pages to itself. */
+static void write_large(struct ctf_packer *packer)
+{
+	AUTO_FREE char *large = TAKE(packer->large, NULL);
+	struct ctf_stream *stream = packer->stream;
+	const size_t size = packer->large_size, padded = round_up(size, CTF_PAGE);
+
+	if (!large)
+		return;
+	if (file_is_full(packer, padded + left_in_page(packer) % CTF_PAGE))
+		next_file(packer);
+	if (staged_end(packer) % CTF_PAGE)
+		add_leading_packet(packer, true);
+
+	const bool sound = flush(packer);
+	open_packet(packer);
+	packer->packet = NULL;
+	packer->header.end = packer->time;
+	packer->header.content_bits = (uint32_t)size * 8;
+	packer->header.packet_bits = (uint32_t)padded * 8;
+	memcpy(large, &packer->header, HEADER_SIZE);
+	put_event_header(large + HEADER_SIZE, event_header_size(packer->large_id, 0),
+			 packer->large_id, packer->time);
+	memset(large + size, 0, padded - size);
+	packer->staged_events = 1;
+	if (sound && append(packer, large, padded)) {
+		stream->size += padded;
+		packer->bytes += padded;
+		packer->outcome.written++;
+	} else {
+		give_up(packer, packer->marks[0], stream->size);
+	}
+	restage(packer);
+}
+
 static char *begin_large(struct ctf_packer *packer, size_t header_size, uint32_t id, size_t size)
 {
 	packer->large_size = HEADER_SIZE + header_size + size;
 	packer->large = malloc(round_up(packer->large_size, CTF_PAGE) + CTF_EVENT_SLACK);
+	packer->large_id = id;
 	if (packer->large)
-		return put_event_header(packer->large + HEADER_SIZE, header_size, id, packer->time);
+		return packer->large + HEADER_SIZE + header_size;
 	packer->stream->discarded++;
 	packer->outcome.unwritten++;
 	packer->outcome.failed = !fail_memory(&packer->outcome.error);
@@ -385,10 +396,11 @@ char *ctf_packer_event_slowly(struct ctf_packer *packer, uint32_t id, uint64_t t
 		header_size = event_header_size(id, 0);
 		close_packet(packer, HEADER_SIZE + header_size + size >
 					     (size_t)(packer->limit - packer->at));
-		packer->time = time;
+		packer->earlier_time = TAKE(packer->time, time);
 		if (HEADER_SIZE + header_size + size > CTF_PAGE)
 			return begin_large(packer, header_size, id, size);
 		open_packet_for(packer, header_size + size);
+		time = packer->time;
 	}
 
 	char *fields = put_event_header(packer->at, header_size, id, time);
@@ -448,7 +460,7 @@ void ctf_packer_finish(struct ctf_packer *packer, bool settle)
 	/* A sink that has no room for events may still take a count of them. */
 	bool sound = flush(packer) || (stream->trace && stream->trace->folder.sink);
 	while (sound && settle && stream->discarded != stream->discarded_on_disk) {
-		packer->time++; /* See add_baseline_packet(). */
+		packer->earlier_time = packer->time++;
 		open_packet_for(packer, 0);
 		close_packet(packer, false);
 		sound = flush(packer);

@@ -22,9 +22,10 @@ struct ctf_stream {
 	uint64_t file_index;
 	uint32_t stream_class;
 	uint32_t instance;
-	uint64_t size;	   /* Of the file; zero before it is made. */
-	uint64_t sequence; /* Of the next packet. */
-	uint64_t time;	   /* No later event may be earlier than this. */
+	uint64_t size;	     /* Of the file; zero before it is made. */
+	uint64_t sequence;   /* Of the next packet. */
+	uint64_t time;	     /* No later event may be earlier than this. */
+	uint64_t last_begin; /* Of its packets. */
 	uint64_t discarded;
 	uint64_t discarded_on_disk;
 	bool torn; /* The file goes on past `size`, and could not be cut back. */
@@ -72,6 +73,8 @@ struct ctf_packer {
 	struct ctf_packet_header header;
 	char *large; /* An event that is too large for a page, with room for its packet's header. */
 	size_t large_size;
+	uint32_t large_id;
+	uint64_t earlier_time; /* `time`, before the event that is getting a new packet. */
 	/* Where each staged page starts, to which a failed write can go back. */
 	struct ctf_mark {
 		uint64_t events, sequence, discarded;

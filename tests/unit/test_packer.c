@@ -46,6 +46,7 @@ static struct contents check_file(const struct ctf_stream *stream)
 		assert_int_equal(header.magic, CTF_MAGIC);
 		assert_int_equal(header.sequence, previous.sequence + 1);
 		assert_true(previous.end <= header.begin && header.begin <= header.end);
+		assert_true(!at || previous.begin < header.begin);
 		assert_true(at ? header.discarded >= previous.discarded : !header.discarded);
 		assert_true(at % CTF_PAGE + header.packet_bits / 8 <= CTF_PAGE || !(at % CTF_PAGE));
 		contents.events += count_events(data + at + sizeof(header),
@@ -61,11 +62,12 @@ static uint64_t write_some(struct ctf_stream *stream)
 	const uint32_t limits[] = { 40, 40, 40, 40, 3000, 9000, 400000 };
 	const uint32_t limit = limits[random_below(COUNT_OF(limits))];
 	const uint64_t count = random_below(200000 / limit + 3);
+	const uint64_t pace = random_below(4) ? 1000 : 1;
 
 	ctf_packer_begin(&packer, stream, 0);
 	for (uint64_t i = 0; i < count; i++) {
 		const uint32_t size = 4 + (uint32_t)random_below(limit);
-		const uint64_t time = packer.time + random_below(random_below(50) ? 1000 : 1 << 26);
+		const uint64_t time = packer.time + random_below(random_below(50) ? pace : 1 << 26);
 		char *event = ctf_packer_event(&packer, (uint32_t)random_below(300), time, size);
 
 		memset(mempcpy(event, &size, sizeof(size)), 'x', size - sizeof(size));
