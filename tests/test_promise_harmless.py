@@ -56,6 +56,12 @@ def test_no_descriptor_number_is_stolen(tracer, bystander, write_path):
     program.end()
 
 
+def test_no_descriptor_number_is_stolen_after_the_loading_thread_has_ended(tracer, bystander):
+    program = Puppet(tracer, bystander, "lowest-descriptor-without-main")
+    churn(tracer, 10)
+    program.end()
+
+
 def test_errno_is_kept_through_full_rings_and_oversized_events(tracer, bystander, write_path):
     tracer.start_session(channel=TINY)
     tracer.run(bystander, "errno")
@@ -219,6 +225,12 @@ def test_a_program_ends_when_main_calls_pthread_exit(sandbox, lifecycle, daemon)
     assert sandbox.run(lifecycle, "main-exits-last").stdout == "buffered\nfrom atexit\n"
     if daemon:
         assert spans(sandbox.finish()) == {0: range(100)}
+
+
+def test_two_copies_of_the_library_do_not_keep_each_other_alive(sandbox, build):
+    program = build("lifecycle.c", static=True)
+    result = sandbox.furrow("record", "-o", sandbox.output, "--locks", program, "main-exits-last")
+    assert result.stdout == "buffered\nfrom atexit\n"
 
 
 def test_sessions_are_followed_after_main_called_pthread_exit(tracer, lifecycle, write_path):

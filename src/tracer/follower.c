@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #ifdef __GLIBC__
@@ -14,6 +13,7 @@
 
 #include "base/os.h"
 #include "base/util.h"
+#include "tracer/company.h"
 #include "tracer/daemons.h"
 #include "tracer/garbage.h"
 #include "tracer/registry.h"
@@ -32,6 +32,7 @@ static _Atomic bool retiring;
 static _Atomic uint32_t starting;
 static bool under_valgrind, can_wait_on_many;
 static sigset_t starter_signals;
+static char starter_name[16];
 
 struct watch {
 	int count;
@@ -45,6 +46,12 @@ static bool woken(const struct watch *watch)
 		if (LOAD(watch->files[i]->wake) != watch->seen[i])
 			return true;
 	return false;
+}
+
+/* With no process file nothing can wake it, so it looks each time. */
+static bool has_changes(const struct watch *watch)
+{
+	return woken(watch) || !watch->count;
 }
 
 static bool wait_on_many(const struct watch *watch, uint64_t timeout)
@@ -125,48 +132,89 @@ static void watch_from_now(struct watch *watch)
 	registry_unlock(&guard);
 }
 
+/* Call with the registry locked. The thread must begin with stand_apart(). */
+static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	STORE(starting, 1);
+	if (!pthread_create(thread, NULL, run, argument))
+		return true;
+	STORE(starting, 0);
+	return false;
+}
+
+static void stand_apart(void)
+{
+	/* With the program's table, a file opened here could take a number that it counts on. */
+	close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
+	prctl(PR_SET_NAME, COMPANY_OWN_NAME);
+	atomic_store(&starting, 0);
+	os_futex_wake(&starting);
+}
+
 static void *follow(void *unused)
 {
 	struct watch watch;
 
-	/* With the program's table, a file opened here could take a number that it counts on. */
-	close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
-	prctl(PR_SET_NAME, "furrow");
-	atomic_store(&starting, 0);
-	os_futex_wake(&starting);
+	stand_apart();
 	watch_from_now(&watch);
 	for (uint64_t timeout = 0; !atomic_load(&retiring);) {
 		sleep_on(&watch, timeout);
-		if (woken(&watch) || !watch.count)
+		if (has_changes(&watch))
 			take_up_changes(&watch);
 		timeout = tidy(timeout);
 	}
 	return unused;
 }
 
-/* A main thread that has exited is still counted, but no longer has an executable. */
-static bool is_last_thread(void)
-{
-	struct stat tasks;
-	char byte;
+/* What the follower that shares the program's descriptors cannot do without opening files. */
+struct errand {
+	struct watch watch;
+	bool alone;
+};
 
-	if (stat("/proc/self/task", &tasks))
-		return true;
-	return tasks.st_nlink <= 2 + 2 && readlink("/proc/self/exe", &byte, 1) < 0;
+static void run_errand(struct errand *errand)
+{
+	if (has_changes(&errand->watch))
+		take_up_changes(&errand->watch);
+	errand->alone = !company_remains() && !company_find();
+}
+
+static void *run_errand_apart(void *errand)
+{
+	stand_apart();
+	run_errand(errand);
+	return NULL;
+}
+
+static void send_on_errand(struct errand *errand)
+{
+	struct registry_guard guard;
+	pthread_t thread;
+
+	registry_lock(&guard);
+	const bool started = start_thread(&thread, run_errand_apart, errand);
+	registry_unlock(&guard);
+	if (started)
+		pthread_join(thread, NULL);
+	else
+		run_errand(errand);
 }
 
 static void *follow_until_alone(void *unused)
 {
-	struct watch watch;
+	struct errand errand = { 0 };
 
-	watch_from_now(&watch);
-	while (!is_last_thread()) {
-		sleep_on(&watch, POLL_INTERVAL);
-		if (woken(&watch) || !watch.count)
-			take_up_changes(&watch);
+	watch_from_now(&errand.watch);
+	for (;;) {
+		if (has_changes(&errand.watch) || !company_remains())
+			send_on_errand(&errand);
+		if (errand.alone)
+			break;
 		tidy(0);
+		sleep_on(&errand.watch, POLL_INTERVAL);
 	}
 	/* The program's exit handlers run in this thread. */
+	prctl(PR_SET_NAME, starter_name);
 	pthread_sigmask(SIG_SETMASK, &starter_signals, NULL);
 	return unused;
 }
@@ -203,8 +251,12 @@ static void starter_ended(void *unused)
 		return;
 	registry_lock(&guard);
 	starter_signals = guard.signals;
+	/* It inherits the name, so that it never passes for a thread of the program. */
+	prctl(PR_GET_NAME, starter_name);
+	prctl(PR_SET_NAME, COMPANY_OWN_NAME);
 	if (!pthread_create(&follower, NULL, follow_until_alone, NULL))
 		pthread_detach(follower);
+	prctl(PR_SET_NAME, starter_name);
 	registry_unlock(&guard);
 }
 
@@ -239,11 +291,8 @@ bool follower_start(void)
 	if (!have_starter_key)
 		have_starter_key = !pthread_key_create(&starter_key, starter_ended);
 	register_for_barriers();
-	STORE(starting, 1);
-	if (!have_starter_key || pthread_create(&follower, NULL, follow, NULL)) {
-		STORE(starting, 0);
+	if (!have_starter_key || !start_thread(&follower, follow, NULL))
 		return false;
-	}
 	follower_process = getpid();
 	pthread_setspecific(starter_key, &follower);
 	return true;

@@ -38,6 +38,18 @@ static void lowest_descriptor(void)
 	}
 }
 
+static void *lowest_descriptor_in_thread(void *unused)
+{
+	lowest_descriptor();
+	return unused;
+}
+
+static void lowest_descriptor_without_main(void)
+{
+	CHECK(!pthread_detach(start_thread(lowest_descriptor_in_thread, 0)));
+	pthread_exit(NULL);
+}
+
 static void close_output(void)
 {
 	tick(0, 0);
@@ -181,6 +193,7 @@ int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		{ "lowest-descriptor", lowest_descriptor },
+		{ "lowest-descriptor-without-main", lowest_descriptor_without_main },
 		{ "close-output", close_output },
 		{ "errno", keep_errno },
 		{ "signals", keep_signals },
