@@ -148,7 +148,7 @@ def test_messages_read_the_same_as_lttngs(tracer, debian_lttng, build):
     ours = printed(tracer, build("lttng_messages.c", package="lttng-ust"), events)
     theirs = printed(debian_lttng, build("lttng_messages.c", package="debian-lttng-ust",
                                          flags=["-DREAL_LTTNG", "-w"]), events)
-    assert len(ours) == 29
+    assert len(ours) == 31
     assert ours == theirs
 
 

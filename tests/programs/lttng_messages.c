@@ -35,9 +35,10 @@ int main(void)
 	tracef("plain");
 	tracef("%s", "");
 	lttng_ust_tracef("%d.%d", LTTNG_UST_MAJOR_VERSION, LTTNG_UST_MINOR_VERSION + evaluated++);
-	for (int width = 510; width < 514; width++)
+	for (int width = 1022; width < 1026; width++)
 		both("%*d", width, 1);
 	both("%9000s", "long");
+	both("%8000s%c%s", "cut", 0, "off");
 	AT(EMERG);
 	AT(ALERT);
 	AT(CRIT);
@@ -56,7 +57,7 @@ int main(void)
 #ifdef REAL_LTTNG
 	tracelog(LTTNG_UST_TRACEPOINT_LOGLEVEL_INFO, "%s", "old");
 #else
-#line 57
+#line 58
 	tracelog(TRACE_INFO, "%s", "old");
 #endif
 	printf("%d %d", evaluated, errno == ENOENT);

@@ -21,6 +21,7 @@ ust_tracepoint = shared_library('lttng-ust-tracepoint', 'sites.c', '../../tracer
   kwargs: ust_library)
 shared_library('lttng-ust',
   'capture.c', 'describe.c', 'messages.c', 'process.c', 'providers.c', 'scratch.c',
+  '../source/tracef.c',
   link_with: [ust_common, ust_tracepoint, libfurrow],
   kwargs: ust_library)
 

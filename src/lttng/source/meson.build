@@ -12,7 +12,7 @@ install_data('gen_tp.py', rename: 'lttng-gen-tp', install_dir: lttng_dir / 'bin'
 lttng_versions = meson.current_source_dir() / 'libfurrow-lttng.map'
 
 # Callers keep pointers into it after their last provider has gone, so it never unloads.
-both_libraries('furrow-lttng', 'gate.c', 'linker.c', 'messages.c',
+both_libraries('furrow-lttng', 'gate.c', 'linker.c', 'messages.c', 'tracef.c',
   include_directories: [includes, include_directories('../include')],
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_lto=false'],
