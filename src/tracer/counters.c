@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "tracer/pool.h"
+
 /* System calls are made by number here, since libc's read and close are cancellation points. */
 
 enum {

@@ -8,9 +8,9 @@ callstack = can_unwind ? ['callstack.c', 'frame_rules.c'] : ['callstack_none.c']
 
 tracer = static_library('tracer',
   'blocking.c', 'company.c', 'contexts.c', 'counters.c', 'crash.c', 'daemons.c', 'emit.c',
-  'follower.c', 'garbage.c', 'heap.c', 'log.c', 'manifest.c', 'presence.c', 'recent.c', 'registry.c',
-  'room.c', 'route.c', 'screen.c', 'selector.c', 'sink.c', 'spare.c', 'statedump.c',
-  'statedump_elf.c', 'statedump_maps.c', 'targets.c', 'thread.c', callstack,
+  'follower.c', 'garbage.c', 'heap.c', 'log.c', 'manifest.c', 'pool.c', 'presence.c', 'recent.c',
+  'registry.c', 'room.c', 'route.c', 'screen.c', 'selector.c', 'sink.c', 'spare.c',
+  'statedump.c', 'statedump_elf.c', 'statedump_maps.c', 'targets.c', 'thread.c', callstack,
   c_args: ['-fno-semantic-interposition', '-fno-stack-protector', '-fasynchronous-unwind-tables'],
   override_options: ['b_lto=false'],
   kwargs: internal)

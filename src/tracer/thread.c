@@ -2,25 +2,19 @@
 
 #include <furrow/abi.h>
 #include <linux/membarrier.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "tracer/pool.h"
 #include "tracer/rseq.h"
-
-enum {
-	CHUNK_THREADS = 512,
-	MAX_CHUNKS = 2048,
-};
 
 static struct thread unset;
 THREAD_LOCAL struct thread *thread_self = &unset;
 _Atomic uintptr_t thread_epoch = THREAD_FIRST_EPOCH;
 
-static struct thread *_Atomic chunks[MAX_CHUNKS];
-static _Atomic size_t block_count, next_block;
+static struct pool blocks;
 static _Atomic int unlisted_readers;
 
 void *map_wiped_on_fork(size_t size)
@@ -35,7 +29,7 @@ void *map_wiped_on_fork(size_t size)
 
 static struct thread *block_at(size_t index)
 {
-	return &LOAD_ACQUIRE(chunks[index / CHUNK_THREADS])[index % CHUNK_THREADS];
+	return pool_block(&blocks, sizeof(struct thread), index);
 }
 
 static struct rseq_area *own_rseq_area(void)
@@ -51,65 +45,12 @@ bool thread_has_rseq(void)
 	return (int32_t)own_rseq_area()->cpu_id >= 0;
 }
 
-bool thread_has_ended(int32_t tid)
-{
-	return tgkill(getpid(), tid, 0) && errno == ESRCH;
-}
-
-/* Threads do not hand their blocks back: they may trace until their very last instruction. */
-static size_t free_blocks_of_ended_threads(size_t count)
-{
-	size_t freed = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		int32_t owner = LOAD(block_at(i)->owner);
-
-		freed += !owner || (thread_has_ended(owner) &&
-				    atomic_compare_exchange_strong(&block_at(i)->owner, &owner, 0));
-	}
-	return freed;
-}
-
-static bool grow(size_t count)
-{
-	const size_t size = CHUNK_THREADS * sizeof(struct thread);
-	struct thread *none = NULL;
-	struct thread *chunk = count / CHUNK_THREADS < MAX_CHUNKS ? map_wiped_on_fork(size) : NULL;
-
-	if (!chunk)
-		return false;
-	if (!atomic_compare_exchange_strong(&chunks[count / CHUNK_THREADS], &none, chunk))
-		munmap(chunk, size);
-	atomic_compare_exchange_strong(&block_count, &count, count + CHUNK_THREADS);
-	return true;
-}
-
-static struct thread *take_block(int32_t tid)
-{
-	for (;;) {
-		const size_t count = LOAD_ACQUIRE(block_count), first = LOAD(next_block);
-
-		for (size_t i = 0; i < count; i++) {
-			struct thread *block = block_at((first + i) % count);
-			int32_t nobody = 0;
-
-			if (!LOAD(block->owner) &&
-			    atomic_compare_exchange_strong(&block->owner, &nobody, tid)) {
-				STORE(next_block, (first + i + 1) % count);
-				return block;
-			}
-		}
-
-		const size_t freed = free_blocks_of_ended_threads(count);
-		if (freed <= count / 4 && !grow(count) && !freed)
-			return NULL;
-	}
-}
-
 struct thread *thread_claim(void)
 {
+	static const struct pool_kind kind = { sizeof(struct thread),
+					       offsetof(struct thread, owner), map_wiped_on_fork };
 	const int saved = errno;
-	struct thread *self = take_block(gettid());
+	struct thread *self = pool_take(&blocks, &kind, true);
 
 	if (self) {
 		self->rseq = own_rseq_area();
@@ -157,7 +98,7 @@ void threads_after_fork(void)
 {
 	thread_self = &unset;
 	STORE(unlisted_readers, 0);
-	STORE(next_block, 0);
+	STORE(blocks.next, 0);
 }
 
 uintptr_t threads_advance(void)
@@ -174,7 +115,7 @@ uintptr_t threads_epoch(void)
 	    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) ||
 	    atomic_load(&unlisted_readers))
 		return 0;
-	for (size_t i = 0; i < LOAD_ACQUIRE(block_count); i++) {
+	for (size_t i = 0; i < pool_count(&blocks); i++) {
 		const uintptr_t state = LOAD_ACQUIRE(block_at(i)->state);
 		const int32_t owner = LOAD(block_at(i)->owner);
 

@@ -68,7 +68,6 @@ static inline const struct identity *thread_identity(struct thread *self)
 }
 
 bool thread_has_rseq(void);
-bool thread_has_ended(int32_t tid);
 
 /* These three need the registry locked. */
 

@@ -15,7 +15,8 @@ ust_library = {
   'install_rpath': '$ORIGIN:$ORIGIN/../../..',
 }
 
-ust_common = shared_library('lttng-ust-common', 'common.c', 'readers.c', kwargs: ust_library)
+ust_common = shared_library('lttng-ust-common', 'common.c', 'readers.c', '../../tracer/pool.c',
+  kwargs: ust_library)
 ust_tracepoint = shared_library('lttng-ust-tracepoint', 'sites.c', '../../tracer/heap.c',
   link_with: ust_common,
   kwargs: ust_library)

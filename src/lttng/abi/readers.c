@@ -5,80 +5,37 @@
 #include <sys/mman.h>
 
 #include "lttng/abi/lock.h"
+#include "tracer/pool.h"
 
 enum {
-	CHUNK_READERS = 255,
-	PATIENCE_SECONDS = 3,
-};
-
-struct chunk {
-	struct reader readers[CHUNK_READERS];
-	struct chunk *next;
+	PATIENCE_SECONDS = 3
 };
 
 struct reader_period lttng_ust_urcu_gp = { 1 };
 int lttng_ust_urcu_has_sys_membarrier;
 THREAD_LOCAL struct reader *lttng_ust_urcu_reader;
 
-static struct chunk first_chunk;
-static struct chunk *_Atomic chunks = &first_chunk;
+static struct pool blocks;
 static struct reader unlisted;
 static _Atomic pid_t waiting;
 
 /* The process whose thread ids the blocks hold. Another one after a fork without handlers. */
 static pid_t home;
 
-#define FOR_EACH_READER(reader) \
-	LIST_FOR_EACH(chunk, LOAD_ACQUIRE(chunks) + 0) \
-		for (struct reader *reader = chunk->readers; \
-		     reader != chunk->readers + CHUNK_READERS; reader++)
-
-static bool has_ended(int32_t tid)
+static struct reader *reader_at(size_t index)
 {
-	return tgkill(getpid(), tid, 0) && errno == ESRCH;
+	return pool_block(&blocks, sizeof(struct reader), index);
 }
 
-static struct reader *take_free(int32_t tid)
+/* Not wiped on fork: call sites use their thread's block without asking. */
+static void *map(size_t size)
 {
-	FOR_EACH_READER(reader) {
-		int32_t nobody = 0;
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-		if (!LOAD(reader->owner) &&
-		    atomic_compare_exchange_strong(&reader->owner, &nobody, tid))
-			return reader;
-	}
-	return NULL;
+	return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* Threads do not hand their blocks back. Returns whether that freed a good part of them. */
-static bool reclaim(void)
-{
-	size_t count = 0, freed = 0;
-
-	if (getpid() != home)
-		return false;
-	FOR_EACH_READER(reader) {
-		int32_t owner = LOAD(reader->owner);
-
-		count++;
-		freed += !owner || (has_ended(owner) &&
-				    atomic_compare_exchange_strong(&reader->owner, &owner, 0));
-	}
-	return freed > count / 4;
-}
-
-static bool grow(void)
-{
-	struct chunk *chunk = mmap(NULL, sizeof(*chunk), PROT_READ | PROT_WRITE,
-				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (chunk == MAP_FAILED)
-		return false;
-	chunk->next = LOAD(chunks);
-	while (!atomic_compare_exchange_weak(&chunks, &chunk->next, chunk))
-		;
-	return true;
-}
+static const struct pool_kind kind = { sizeof(struct reader), offsetof(struct reader, owner), map };
 
 void lttng_ust_urcu_register(void)
 {
@@ -86,11 +43,8 @@ void lttng_ust_urcu_register(void)
 		return;
 
 	const int saved = errno;
-	const int32_t tid = gettid();
-	struct reader *self = take_free(tid);
+	struct reader *self = pool_take(&blocks, &kind, getpid() == home);
 
-	for (bool more = true; !self && more; self = take_free(tid))
-		more = reclaim() || grow();
 	if (self) {
 		STORE(self->counter, 0);
 		STORE(self->stuck, false);
@@ -131,7 +85,7 @@ static bool await_reader(struct reader *reader, time_t deadline)
 			return true;
 		if (reader == lttng_ust_urcu_reader || LOAD(reader->stuck))
 			return false;
-		if (has_ended(owner))
+		if (thread_has_ended(owner))
 			return true;
 		if (seconds() > deadline)
 			STORE(reader->stuck, true);
@@ -148,9 +102,9 @@ bool furrow_lttng_await_readers(void)
 	/* Twice, since a thread may have read the phase long before it stored it. */
 	for (int round = 0; round < 2; round++) {
 		atomic_fetch_xor(&lttng_ust_urcu_gp.counter, READER_PHASE);
-		FOR_EACH_READER(reader)
-			if (LOAD(reader->owner))
-				all_left &= await_reader(reader, deadline);
+		for (size_t i = 0; i < pool_count(&blocks); i++)
+			if (LOAD(reader_at(i)->owner))
+				all_left &= await_reader(reader_at(i), deadline);
 	}
 	fence_all_threads();
 	return all_left;
@@ -158,9 +112,13 @@ bool furrow_lttng_await_readers(void)
 
 static void after_fork_in_child(void)
 {
-	FOR_EACH_READER(reader)
+	for (size_t i = 0; i < pool_count(&blocks); i++) {
+		struct reader *reader = reader_at(i);
+
 		if (LOAD(reader->owner))
 			STORE(reader->owner, reader == lttng_ust_urcu_reader ? gettid() : 0);
+	}
+	STORE(blocks.next, 0);
 	home = getpid();
 }
 
