@@ -3,8 +3,9 @@
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
-#include "lttng/abi/lock.h"
+#include "lttng/source/lock.h"
 #include "tracer/pool.h"
 
 enum {

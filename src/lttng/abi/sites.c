@@ -5,8 +5,8 @@
 
 #include "lttng/abi/debug.h"
 #include "lttng/abi/executable.h"
-#include "lttng/abi/lock.h"
 #include "lttng/abi/readers.h"
+#include "lttng/source/lock.h"
 #include "tracer/heap.h"
 
 enum {

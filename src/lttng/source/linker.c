@@ -4,9 +4,7 @@
  */
 #include <errno.h>
 #include <link.h>
-#include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +13,7 @@
 #include <unistd.h>
 
 #include "lttng/source/gate.h"
+#include "lttng/source/lock.h"
 
 /* The offers of one executable or library. Once that is gone, the next one reuses it. */
 struct provider {
@@ -26,40 +25,7 @@ struct provider {
 
 static struct provider *providers;
 
-/*
- * The lock holds the id of the process, so that a child can take it from a thread that it does not
- * have. Fork handlers would not do: libfurrow's call in here, in an order that is not ours to set.
- */
-static pid_t holder;
-
-struct guard {
-	sigset_t signals;
-	int cancel_state, saved_errno;
-};
-
-static struct guard lock(void)
-{
-	struct guard guard = { .saved_errno = errno };
-	const pid_t process = getpid();
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &guard.signals);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
-	while (__atomic_exchange_n(&holder, process, __ATOMIC_SEQ_CST) == process)
-		poll(NULL, 0, 1);
-	return guard;
-}
-
-static void unlock(const struct guard *guard)
-{
-	__atomic_store_n(&holder, 0, __ATOMIC_RELEASE);
-	pthread_setcancelstate(guard->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
-	errno = guard->saved_errno;
-}
-
-#define LOCKED __attribute__((cleanup(unlock), unused)) const struct guard guard = lock()
+static _Atomic pid_t lock;
 
 /* Spaces do not count, and C's _Bool is C++'s bool. */
 static char next_letter(const char **text)
@@ -117,7 +83,7 @@ static bool link_to(struct furrow_lttng_site *site, struct provider *provider)
 
 static void link_sites(struct furrow_lttng_site *begin, struct furrow_lttng_site *end)
 {
-	LOCKED;
+	HOLD(lock);
 	for (struct furrow_lttng_site *site = begin; site < end; site++) {
 		if (!__atomic_load_n(&site->ready, __ATOMIC_SEQ_CST) || site->offer)
 			continue;
@@ -136,7 +102,7 @@ static void close_site(struct furrow_lttng_site *site)
 /* Leaves the flag alone, which may be another module's. */
 static void unlink_site(struct furrow_lttng_site *site)
 {
-	LOCKED;
+	HOLD(lock);
 	if (!site->offer)
 		return;
 	for (struct furrow_lttng_site **link = &site->offer->sites; *link; link = &(*link)->next)
@@ -212,7 +178,7 @@ static struct provider *find(struct furrow_lttng_offer *const *begin)
 static bool add_provider(struct furrow_lttng_offer *const *begin,
 			 struct furrow_lttng_offer *const *end)
 {
-	LOCKED;
+	HOLD(lock);
 	if (find(begin))
 		return false;
 
@@ -243,7 +209,7 @@ void furrow_lttng_provide(struct furrow_lttng_offer *const *begin,
 /* Returns the provider if it had callers, which may still be inside. */
 static struct provider *close_provider(struct furrow_lttng_offer *const *begin)
 {
-	LOCKED;
+	HOLD(lock);
 	struct provider *provider = find(begin);
 	bool called = false;
 
@@ -281,7 +247,7 @@ void furrow_lttng_withdraw(struct furrow_lttng_offer *const *begin)
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved;
 	{
-		LOCKED;
+		HOLD(lock);
 		provider->begin = NULL;
 	}
 	/* Another provider may have the same probes. */
@@ -295,7 +261,7 @@ void furrow_lttng_announce(struct furrow_lttng_offer *offer)
 	if (!__atomic_load_n(&offer->sites, __ATOMIC_RELAXED))
 		return;
 
-	LOCKED;
+	HOLD(lock);
 	for (const struct furrow_lttng_site *site = offer->sites; site; site = site->next)
 		tell(site);
 }

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "base/util.h"
@@ -14,15 +14,13 @@
 struct hold {
 	_Atomic pid_t *lock;
 	sigset_t signals;
+	int cancel_state;
 	int saved_errno;
 };
 
-/* Not nanosleep(), at which a thread can be cancelled. */
 static inline void pause_briefly(void)
 {
-	static const long interval[] = { 0, 100000 };
-
-	syscall(SYS_nanosleep, interval, NULL);
+	nanosleep(&(struct timespec){ 0, 100000 }, NULL);
 }
 
 static inline struct hold lock_take(_Atomic pid_t *lock)
@@ -33,6 +31,7 @@ static inline struct hold lock_take(_Atomic pid_t *lock)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &hold.signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &hold.cancel_state);
 	while (atomic_exchange(lock, self) == self)
 		pause_briefly();
 	return hold;
@@ -41,10 +40,11 @@ static inline struct hold lock_take(_Atomic pid_t *lock)
 static inline void lock_release(const struct hold *hold)
 {
 	atomic_store(hold->lock, 0);
+	pthread_setcancelstate(hold->cancel_state, NULL);
 	pthread_sigmask(SIG_SETMASK, &hold->signals, NULL);
 	errno = hold->saved_errno;
 }
 
-/* Until the end of the scope, at which errno is restored. */
+/* To the end of the scope the thread takes no signal and is not cancelled. Restores errno. */
 #define HOLD(lock) \
 	__attribute__((cleanup(lock_release), unused)) const struct hold hold_ = lock_take(&(lock))
