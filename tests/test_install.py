@@ -85,3 +85,11 @@ def test_the_lttng_names_drive_furrow(sandbox, writer):
         sandbox.run("lttng", "--no-sessiond", *command)
     sandbox.run(writer)
     assert spans(sandbox.finish()) == {0: range(1000)}
+
+
+@pytest.mark.parametrize("archive", ["libfurrow.a", "libfurrow-lttng.a"])
+def test_a_static_library_takes_no_name_that_a_program_may_use(install, archive):
+    listing = output_of("nm", "--extern-only", "--defined-only", "--format=just-symbols",
+                        install.lib / archive)
+    names = [name for name in listing.split() if not name.endswith(":")]
+    assert names and [name for name in names if not name.startswith(("furrow_", "__"))] == []

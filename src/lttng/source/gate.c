@@ -15,7 +15,7 @@ static THREAD_LOCAL struct {
 	int depth;
 } self;
 
-int *gate_enter(struct furrow_lttng_site *site)
+int *furrow_gate_enter(struct furrow_lttng_site *site)
 {
 	static unsigned threads;
 	struct furrow_lttng_gate *gate = __atomic_load_n(&site->gate, __ATOMIC_ACQUIRE);
@@ -30,15 +30,15 @@ int *gate_enter(struct furrow_lttng_site *site)
 	/* Noted first, since a signal handler may call exit() at any point from here. */
 	if (!self.depth++)
 		self.ticket = ticket;
-	/* Either gate_drain() sees this count, or the load below sees the gate closed. */
+	/* Either furrow_gate_drain() sees this count, or the load below sees the gate closed. */
 	__atomic_add_fetch(ticket, 1, __ATOMIC_SEQ_CST);
 	if (__atomic_load_n(&site->gate, __ATOMIC_SEQ_CST) == gate)
 		return ticket;
-	gate_leave(ticket);
+	furrow_gate_leave(ticket);
 	return NULL;
 }
 
-void gate_leave(int *ticket) /* NOLINT(readability-non-const-parameter) */
+void furrow_gate_leave(int *ticket) /* NOLINT(readability-non-const-parameter) */
 {
 	/* Orders all use of the provider before its unloading. */
 	__atomic_sub_fetch(ticket, 1, __ATOMIC_SEQ_CST);
@@ -50,7 +50,7 @@ static int own_share(const int *inside)
 	return inside == self.ticket ? self.depth : 0;
 }
 
-void gate_drain(struct furrow_lttng_gate *gate)
+void furrow_gate_drain(struct furrow_lttng_gate *gate)
 {
 	int patience = PATIENCE_MS;
 
@@ -62,7 +62,7 @@ void gate_drain(struct furrow_lttng_gate *gate)
 	}
 }
 
-void gate_after_fork(struct furrow_lttng_gate *gate)
+void furrow_gate_after_fork(struct furrow_lttng_gate *gate)
 {
 	for (size_t i = 0; i < GATE_LANES; i++)
 		if (gate->lanes[i].inside)

@@ -16,13 +16,13 @@ struct furrow_lttng_gate {
 };
 
 /* Any thread, and signal handlers. See struct furrow_lttng_linker. */
-int *gate_enter(struct furrow_lttng_site *site);
-void gate_leave(int *ticket);
+int *furrow_gate_enter(struct furrow_lttng_site *site);
+void furrow_gate_leave(int *ticket);
 
 /* Waits for the other threads to leave a gate that no site has any more. */
-void gate_drain(struct furrow_lttng_gate *gate);
+void furrow_gate_drain(struct furrow_lttng_gate *gate);
 
 /* Forgets the threads that a child of fork does not have. */
-void gate_after_fork(struct furrow_lttng_gate *gate);
+void furrow_gate_after_fork(struct furrow_lttng_gate *gate);
 
 #endif

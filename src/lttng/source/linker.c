@@ -113,8 +113,8 @@ static void unlink_site(struct furrow_lttng_site *site)
 	close_site(site);
 }
 
-const struct furrow_lttng_linker furrow_lttng_linker_1 = { link_sites, unlink_site, gate_enter,
-							   gate_leave };
+const struct furrow_lttng_linker furrow_lttng_linker_1 = { link_sites, unlink_site,
+							   furrow_gate_enter, furrow_gate_leave };
 
 static void link_notes(char *at, size_t size, size_t alignment)
 {
@@ -243,7 +243,7 @@ void furrow_lttng_withdraw(struct furrow_lttng_offer *const *begin)
 	int cancel_state;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	gate_drain(&provider->gate);
+	furrow_gate_drain(&provider->gate);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved;
 	{
@@ -269,7 +269,7 @@ void furrow_lttng_announce(struct furrow_lttng_offer *offer)
 static void after_fork(void)
 {
 	for (struct provider *provider = providers; provider; provider = provider->next)
-		gate_after_fork(&provider->gate);
+		furrow_gate_after_fork(&provider->gate);
 }
 
 static __attribute__((constructor)) void start(void)
