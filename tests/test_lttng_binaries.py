@@ -140,16 +140,17 @@ def test_threads_may_outnumber_the_first_blocks(tracer, stock):
 
 
 def test_an_event_is_recorded_or_counted_and_never_allocates(sandbox, stock):
-    program = stock(*SCENES, flags=["-DABI_LONG_DOUBLE"])
+    program = stock(*SCENES, flags=["-DABI_WIDE_TYPES"])
     # Behind another malloc, the leak checker does not recognise the dynamic linker's blocks.
     sandbox.env["ASAN_OPTIONS"] += ":detect_leaks=0"
     result = sandbox.furrow("record", "-o", sandbox.output, "--malloc", program, "large")
-    assert " 2 lost" in result.stderr
+    assert " 2 lost" in result.stderr and "a field that no trace can hold" in result.stderr
     events = read_trace(sandbox.output).events
     first = [event.name for event in events].index("abi:tick")
-    _, large, message, last = events[first:first + 4]
+    _, large, message, precise, mixed, last = events[first:first + 6]
     assert (large["words"], large["after"]) == ([0x7878787878787878] * 33000, 7)
     assert message["msg"] == "x" * 5000 and last["number"] == 1
+    assert (precise["n"], mixed["text"], mixed["n"], mixed["after"]) == (0.25, "first", 0.125, 7)
 
 
 def test_blobs_arrive_and_an_unknown_interface_is_named(tracer, stock):

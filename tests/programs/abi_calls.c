@@ -127,8 +127,10 @@ static void large(void)
 	tracepoint(abi, large, text, 33000);
 	tracepoint(abi, large, text, sizeof(text) / 8);
 	tracef("%.*s", 5000, text);
-#ifdef ABI_LONG_DOUBLE
+#ifdef ABI_WIDE_TYPES
 	tracepoint(abi, precise, 1);
+	tracepoint(abi, mixed, 1);
+	tracepoint(abi, vast, 1);
 #endif
 	tracepoint(abi, tick, 1);
 }

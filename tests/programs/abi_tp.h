@@ -36,8 +36,11 @@ TRACEPOINT_EVENT(abi, last, TP_ARGS(int, n), TP_FIELDS(
 TRACEPOINT_EVENT(abi, large, TP_ARGS(const void *, words, size_t, count), TP_FIELDS(
 	ctf_sequence(uint64_t, words, words, size_t, count) ctf_integer(int, after, 7)))
 
-#ifdef ABI_LONG_DOUBLE
-TRACEPOINT_EVENT(abi, precise, TP_ARGS(int, n), TP_FIELDS(ctf_float(long double, n, n)))
+#ifdef ABI_WIDE_TYPES
+TRACEPOINT_EVENT(abi, precise, TP_ARGS(int, n), TP_FIELDS(ctf_float(long double, n, n / 4.0L)))
+TRACEPOINT_EVENT(abi, mixed, TP_ARGS(int, n), TP_FIELDS(
+	ctf_string(text, "first") ctf_float(long double, n, n / 8.0L) ctf_integer(int, after, 7)))
+TRACEPOINT_EVENT(abi, vast, TP_ARGS(int, n), TP_FIELDS(ctf_integer(__int128, n, n)))
 #endif
 
 /* NOLINTEND(clang-analyzer-core.CallAndMessage) */

@@ -98,8 +98,9 @@ static const struct {
 	[LOSS_RING_FULL] = { "ring_full", NULL, explain_full },
 	[LOSS_TOO_LARGE] = { "too_large", NULL, explain_too_large },
 	[LOSS_NO_MEMORY] = { "no_memory",
-			     "a program could not get buffers for them. Lower --subbuf-size or "
-			     "--num-subbuf, or make room in the run directory",
+			     "a program could not get buffers for them, or they have a field that "
+			     "no trace can hold. For buffers, lower --subbuf-size or --num-subbuf, "
+			     "or make room in the run directory",
 			     NULL },
 	[LOSS_DAMAGED] = { "damaged",
 			   "a program wrote over them or their description; a damaged stretch "

@@ -172,8 +172,11 @@ static void set_hidden_piece(struct draft *draft, const struct step *step, const
 	draft->pieces[step->place] = (struct furrow_piece){ data, size };
 }
 
-/* A probe shows its `nowrite` fields only to a filter. The draft goes on in place of the `ip`. */
-static int take_hidden(const struct ust_event *common, const char *values,
+/*
+ * A probe shows its `nowrite` fields, and its odd floats as doubles, only to a filter. The draft
+ * goes on in place of the `ip`.
+ */
+static int take_values(const struct ust_event *common, const char *values,
 		       struct ust_origin *origin, void *unused)
 {
 	struct event *event = EVENT_OF(common, common);
@@ -207,7 +210,7 @@ static int reserve(struct ust_record *record)
 
 	if (UNLIKELY(!event->steps))
 		furrow_drop(&event->core);
-	else if (UNLIKELY(event->has_hidden))
+	else if (UNLIKELY(event->needs_values))
 		record->ours = record->origin->ip;
 	else
 		record->ours = open_draft(event, record->origin->ip);
@@ -272,6 +275,19 @@ static void write_bytes(struct ust_record *record, const void *data, size_t size
 		add_piece(draft, step, data, data ? size : 0, data ? size : 0);
 }
 
+/* take_values() has set the odd floats. */
+static void write_unless_odd(struct ust_record *record, const void *data, size_t size,
+			     size_t alignment)
+{
+	struct draft *draft = record->ours;
+	const struct step *step = next_step(draft);
+
+	if (step->odd_float)
+		return;
+	draft->step = step;
+	write_bytes(record, data, size, alignment);
+}
+
 /* `size` counts the terminator, and was measured earlier: the string may have changed since. */
 static void write_string(struct ust_record *record, const char *text, size_t size)
 {
@@ -306,14 +322,19 @@ static void commit(struct ust_record *record)
 static const struct ust_operations operations = {
 	sizeof(operations), NULL, reserve, commit, write_bytes, write_string, write_text,
 };
+static const struct ust_operations operations_after_values = {
+	sizeof(operations), NULL, reserve, commit, write_unless_odd, write_string, write_text,
+};
 static const struct ust_session session = { sizeof(session), .active = true };
 static const struct ust_channel channel = { sizeof(channel), .enabled = true, .session = &session };
 static const struct ust_buffer buffer = { sizeof(buffer), &channel, .operations = &operations };
+static const struct ust_buffer buffer_after_values = { sizeof(buffer), &channel,
+						       .operations = &operations_after_values };
 
 void event_connect(struct event *event)
 {
 	event->common = (struct ust_event){ sizeof(event->common), .child = &event->recorder,
-					    .filter = take_hidden };
+					    .filter = take_values };
 	if (event->steps && !event->piece_count) {
 		event->common.type = UST_NOTIFIER;
 		event->notifier = (struct ust_notifier){
@@ -323,12 +344,14 @@ void event_connect(struct event *event)
 		return;
 	}
 	event->common.type = UST_RECORDER;
-	event->recorder =
-		(struct ust_recorder){ sizeof(event->recorder), &event->common, .buffer = &buffer };
 	for (const struct step *step = event->steps; step && step != event->steps_end; step++)
-		event->has_hidden |= step->hidden;
-	event->common.wants_filter = event->has_hidden;
-	if (event->steps && !event->has_hidden && event->piece_count == 1 &&
+		event->needs_values |= step->hidden || step->odd_float;
+	event->recorder =
+		(struct ust_recorder){ sizeof(event->recorder), &event->common,
+				       .buffer = event->needs_values ? &buffer_after_values
+								     : &buffer };
+	event->common.wants_filter = event->needs_values;
+	if (event->steps && !event->needs_values && event->piece_count == 1 &&
 	    event->scalar_size <= HURRIED_SCALARS &&
 	    event->last_written->field->shape == FURROW_SHAPE_STRING) {
 		event->common.filter = take_at_once;

@@ -42,11 +42,19 @@ static bool describe_integer(struct furrow_field *field, const struct ust_type *
 	return true;
 }
 
-static bool describe_float(struct furrow_field *field, const struct ust_float *number)
+static bool is_odd_float(const struct ust_type *type)
+{
+	const struct ust_float *number = (const void *)type;
+
+	return type->kind == UST_FLOAT && number->mantissa_bits != FLT_MANT_DIG &&
+	       number->mantissa_bits != DBL_MANT_DIG;
+}
+
+/* Readers know floats and doubles only. Among the values every number is a double. */
+static void describe_float(struct furrow_field *field, const struct ust_float *number)
 {
 	field->type = FURROW_TYPE_FLOAT;
-	field->size = (uint8_t)((number->exponent_bits + number->mantissa_bits) / 8);
-	return number->mantissa_bits == FLT_MANT_DIG || number->mantissa_bits == DBL_MANT_DIG;
+	field->size = number->mantissa_bits == FLT_MANT_DIG ? sizeof(float) : sizeof(double);
 }
 
 static bool describe_enum(struct furrow_field *field, const struct ust_enum *type,
@@ -89,7 +97,8 @@ static bool describe_field(struct furrow_field *field, const struct ust_field *t
 	case UST_INTEGER:
 		return describe_integer(field, type);
 	case UST_FLOAT:
-		return describe_float(field, type);
+		describe_float(field, type);
+		return true;
 	case UST_ENUM:
 		return describe_enum(field, type, labels);
 	case UST_STRING:
@@ -156,6 +165,7 @@ void event_describe(struct event *event, const struct ust_description *descripti
 			fields[0].name = NULL;
 			return;
 		}
+		steps[i].odd_float = is_odd_float(class->fields[i]->type);
 		steps[i].is_length = class->fields[i]->unfiltered;
 		if (steps[i].is_length)
 			fields[i].type = FURROW_TYPE_UNSIGNED;

@@ -11,6 +11,7 @@ struct step {
 	uint8_t size;	/* Of a scalar; zero for a piece. */
 	bool converts;	/* Its entry among the values is more than the scalar, widened. */
 	bool hidden;
+	bool odd_float; /* Such as a long double: recorded from its entry, which is a double. */
 	bool is_length;
 };
 
@@ -28,7 +29,7 @@ struct event {
 	const struct step *last_written; /* Null if none is. */
 	uint32_t scalar_size;
 	uint32_t piece_count;
-	bool has_hidden;
+	bool needs_values;	/* It has a hidden field, or an odd float. */
 	_Atomic bool may_hurry; /* Its first string decides whether it takes the short way. */
 };
 
