@@ -207,7 +207,8 @@ def test_debians_own_helpers_find_what_they_import(tracer, install, stock):
 
 
 def test_variables_are_answered(tracer, stock):
-    tracer.start_session(events="abi:tick")
+    tracer.start_session(events="abi:none")
+    tracer.furrow("enable-event", "--userspace", "abi:tick", "--filter=number < 9")
     command = stock(*SCENES), "forked"
     assert tracer.run(*command).stderr == ""
     assert "1 of its 5 events are enabled" in tracer.run(*command,

@@ -96,7 +96,8 @@ FURROW_EXPORT struct provider *lttng_ust_probe_register(const struct ust_provide
 		furrow_lttng_attach(&provider->events[i].probe);
 	furrow_register(FURROW_ABI_VERSION, provider->table, provider->table + provider->count);
 	for (size_t i = 0; i < provider->count; i++)
-		enabled += __atomic_load_n(&provider->events[i].core.enabled, __ATOMIC_RELAXED);
+		enabled +=
+			__atomic_load_n(&provider->events[i].core.enabled, __ATOMIC_RELAXED) != 0;
 	debug("provider %s (interface %u.%u) is loaded; %zu of its %zu events are enabled",
 	      theirs->name, theirs->major, theirs->minor, enabled, provider->count);
 	return provider;
