@@ -89,3 +89,11 @@ def test_a_process_that_may_not_block_says_so_and_goes_on(tracer, build):
     assert "FURROW_ALLOW_BLOCKING=1" in tracer.furrow("stop").stderr
     trace = tracer.finish()
     assert len(ticks(trace)[0]) + trace.discarded == 2000
+
+
+def test_a_switch_may_be_turned_off_in_words(tracer, writer):
+    start(tracer)
+    env = {"FURROW_ALLOW_BLOCKING": "False", "FURROW_THREAD": "off"}
+    program = Puppet(tracer, writer, "-i", env=env)
+    assert status_of(program.pid)["Threads"] == "1"
+    assert "does not wait for room" in tracer.furrow("stop").stderr

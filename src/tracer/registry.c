@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "tracer/counters.h"
 #include "tracer/daemons.h"
 #include "tracer/follower.h"
@@ -221,11 +222,9 @@ static bool prepare(bool only_of_record)
 
 static bool start(void)
 {
-	const char *choice = secure_getenv("FURROW_THREAD");
-
 	if (!prepare(false))
 		return false;
-	thread_allowed = !choice || strcmp(choice, "0") != 0;
+	thread_allowed = !text_means_off(secure_getenv("FURROW_THREAD"));
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 	return true;
 }

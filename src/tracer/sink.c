@@ -10,6 +10,7 @@
 
 #include "base/os.h"
 #include "base/rundir.h"
+#include "base/text.h"
 #include "shm/process_file.h"
 #include "shm/ticks.h"
 #include "tracer/heap.h"
@@ -27,7 +28,7 @@ void sinks_init(void)
 {
 	const char *choice = secure_getenv("FURROW_ALLOW_BLOCKING");
 
-	may_block = choice ? strcmp(choice, "0") != 0 : !!secure_getenv("LTTNG_UST_ALLOW_BLOCKING");
+	may_block = choice ? !text_means_off(choice) : !!secure_getenv("LTTNG_UST_ALLOW_BLOCKING");
 	ring_files_only_write();
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/rundir.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "cli/doctor/advice.h"
 #include "cli/doctor/matching.h"
@@ -135,8 +136,8 @@ static bool check_report(struct exam *exam, const struct patient *patient, const
 	const bool joined = patient_maps(patient, sessions);
 	exam_find(exam, "thread", VERDICT_NOTE,
 		  "%s, so it keeps the rules that %s had when it started%s",
-		  choice && !strcmp(choice, "0") ? "it runs with FURROW_THREAD=0"
-						 : "libfurrow has no thread in it",
+		  text_means_off(choice) ? "it runs with FURROW_THREAD=0"
+					 : "libfurrow has no thread in it",
 		  rundir, joined ? "" : ", and none matched");
 	exam_advise(exam, "start it again after the session is set up");
 	return joined;
