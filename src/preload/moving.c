@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #include "base/util.h"
 
@@ -27,7 +26,7 @@ static void wait_until_gone(_Atomic(const void *) *slot, const void *block)
 
 	for (int i = 0; i < SPINS + NAPS && atomic_load(slot) == block; i++)
 		if (i >= SPINS) /* nanosleep() would be a cancellation point. */
-			syscall(SYS_nanosleep, &(struct timespec){ 0, NAP_NS }, NULL);
+			syscall(SYS_nanosleep, (long[]){ 0, NAP_NS }, NULL);
 	atomic_compare_exchange_strong(slot, &block, NULL);
 	errno = saved_errno;
 }
