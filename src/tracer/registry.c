@@ -131,7 +131,7 @@ static void route_dump(void)
 }
 
 /* The dump's events have routes only while it is written. */
-static void dump_state(bool forked)
+static void dump_state(void)
 {
 	bool wanted = false;
 
@@ -139,29 +139,24 @@ static void dump_state(bool forked)
 	for (size_t i = 0; i < statedump_event_count; i++)
 		wanted |= statedump_events[i]->enabled;
 	if (wanted)
-		statedump_emit(forked);
+		statedump_emit();
 	LIST_FOR_EACH(sink, sinks)
 		sink->dump_due = false;
 	route_dump();
 }
 
-static void refresh(bool threaded, bool forked)
+void registry_refresh(bool threaded)
 {
 	if (daemons_read(threaded))
 		update_routes();
-	dump_state(forked);
+	dump_state();
 }
 
-void registry_refresh(bool threaded)
-{
-	refresh(threaded, false);
-}
-
-static void attach(bool forked)
+static void attach(void)
 {
 	*attached = true;
 	thread_claim();
-	refresh(thread_allowed && follower_start(), forked);
+	registry_refresh(thread_allowed && follower_start());
 }
 
 static struct registry_guard fork_guard;
@@ -195,7 +190,7 @@ static void become_child(void)
 	LIST_FOR_EACH(table, departed)
 		for (size_t i = 0; i < table->count; i++)
 			route_after_fork(table->routes[i]);
-	attach(true);
+	attach();
 }
 
 static void after_fork_in_child(void)
@@ -300,7 +295,7 @@ void furrow_register(unsigned abi_version, struct furrow_event *const *begin,
 	}
 	/* Once the manifest has the table, so that the process file is written in one go. */
 	if (first)
-		attach(false);
+		attach();
 	if (!table)
 		return;
 	forget_departed(begin);

@@ -68,11 +68,8 @@ static void dump_images(void)
 	code_mappings_visit(dump_image, &done_up_to);
 }
 
-void statedump_emit(bool forked)
+void statedump_emit(void)
 {
-	/* Nothing here takes a lock. */
-	(void)forked;
-
 	RECORD(start, HERE);
 	if (IS_ON(procname) && !secure_getenv("LTTNG_UST_WITHOUT_PROCNAME_STATEDUMP"))
 		dump_procname();
