@@ -1,128 +1,7 @@
 /* Filters against a plain evaluator, their messages and limits, and damaged programs. */
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-
-#include "rules/filter.h"
 #include "rules/filter/program.h"
-#include "unit.h"
 
-#define PICK(array) ((array)[random_below(COUNT_OF(array))])
-#define SCALAR(name, type, size, flags) \
-	{ \
-		name, FURROW_SHAPE_SCALAR, FURROW_TYPE_##type, size, flags, 0, NULL \
-	}
-
-enum {
-	INTEGER_FIELDS = 9,
-	ROWS = 24
-};
-
-static const struct furrow_label labels[] = { { "on", 1, 1, 0 }, { 0 } };
-
-/* In this order, several lie across two words. */
-static const struct furrow_field fields[] = {
-	SCALAR("i8", SIGNED, 1, 0),
-	SCALAR("u64", UNSIGNED, 8, 0),
-	SCALAR("u16", UNSIGNED, 2, FURROW_FLAG_HIDDEN),
-	SCALAR("i32", SIGNED, 4, 0),
-	SCALAR("i16", SIGNED, 2, 0),
-	SCALAR("u32", UNSIGNED, 4, 0),
-	SCALAR("net", SIGNED, 2, FURROW_FLAG_BIG_ENDIAN),
-	{ "state", FURROW_SHAPE_SCALAR, FURROW_TYPE_UNSIGNED, 1, 0, 0, labels },
-	SCALAR("i64", SIGNED, 8, 0),
-	SCALAR("single", FLOAT, 4, 0),
-	SCALAR("twice", FLOAT, 8, 0),
-	{ "name", FURROW_SHAPE_STRING, FURROW_TYPE_UNSIGNED, 1, 0, 0, NULL },
-	{ "pair", FURROW_SHAPE_ARRAY, FURROW_TYPE_SIGNED, 4, 0, 2, NULL },
-	SCALAR("_list_length", UNSIGNED, 1, 0),
-	{ "list", FURROW_SHAPE_SEQUENCE, FURROW_TYPE_SIGNED, 4, 0, 0, NULL },
-	{ "code", FURROW_SHAPE_ARRAY, FURROW_TYPE_UNSIGNED, 1, FURROW_FLAG_TEXT, 4, NULL },
-	{ 0 },
-};
-
-struct contexts {
-	int32_t vtid;
-	char procname[4];
-};
-
-static bool find_context(void *argument, const char *name, struct furrow_field *field,
-			 uint32_t *offset)
-{
-	const bool vtid = !strcmp(name, "vtid");
-
-	(void)argument;
-	*field = fields[vtid ? 3 : 15];
-	*offset = vtid ? offsetof(struct contexts, vtid) : offsetof(struct contexts, procname);
-	return vtid || !strcmp(name, "procname");
-}
-
-static const struct filter_scope scope = { fields, find_context, NULL };
-
-/* One event. Each part is allocated at its exact size, for the sanitizer to guard. */
-static struct row {
-	int64_t integers[INTEGER_FIELDS];
-	double single, twice;
-	int32_t items[3];
-	uint8_t length;
-	const char *name, *code;
-	struct filter_input input;
-} rows[ROWS];
-
-static const int64_t edges[] = { 0,	    1,	       2,	  3,	      7,
-				 63,	    64,	       -1,	  -2,	      127,
-				 128,	    -128,      -129,	  255,	      256,
-				 32767,	    -32768,    65535,	  65536,      INT32_MAX,
-				 INT32_MIN, INT64_MAX, INT64_MIN, UINT32_MAX, INT64_MAX - 1 };
-static const double reals[] = { 0, 0.5, 1, -1, 2.5, 127, -0.25, 1e30, NAN };
-static const char *const words[] = { "", "a", "ab", "abab", "b", "ba", "a*" };
-
-static void *copy(const void *data, size_t size)
-{
-	return size ? memcpy(malloc(size), data, size) : NULL;
-}
-
-static void fill_row(struct row *row)
-{
-	unsigned char scalars[48] = { 0 }, *at = scalars;
-	struct contexts contexts = { 0 };
-	char code[4] = { 0 };
-
-	for (size_t i = 0; i < INTEGER_FIELDS; i++) {
-		const unsigned size = fields[i].size, unused = 64 - 8 * size;
-		const uint64_t bits = (uint64_t)PICK(edges) << unused;
-		const bool big = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ||
-				 (fields[i].flags & FURROW_FLAG_BIG_ENDIAN);
-
-		row->integers[i] = fields[i].type == FURROW_TYPE_SIGNED ? (int64_t)bits >> unused
-									: (int64_t)(bits >> unused);
-		for (unsigned byte = 0; byte < size; byte++)
-			*at++ = (uint8_t)(bits >> (unused + 8 * (big ? size - 1 - byte : byte)));
-	}
-
-	const float single = (float)PICK(reals);
-	row->single = single;
-	row->twice = PICK(reals);
-	row->length = random_below(4);
-	row->name = PICK(words);
-	row->code = PICK(words);
-	for (size_t i = 0; i < COUNT_OF(row->items); i++)
-		row->items[i] = (int32_t)PICK(edges);
-	memcpy(mempcpy(mempcpy(at, &single, 4), &row->twice, 8), &row->length, 1);
-	memcpy(code, row->code, strnlen(row->code, 4));
-	memcpy(contexts.procname, code, 4);
-	contexts.vtid = row->items[2];
-
-	struct furrow_piece pieces[] = { { row->name, strlen(row->name) },
-					 { row->items, 8 },
-					 { row->items, row->length * sizeof(int32_t) },
-					 { code, 4 } };
-	for (size_t i = 0; i < COUNT_OF(pieces); i++)
-		pieces[i].data = copy(pieces[i].data, pieces[i].size);
-	row->input =
-		(struct filter_input){ copy(scalars, sizeof(scalars)), copy(pieces, sizeof(pieces)),
-				       copy(&contexts, sizeof(contexts)) };
-}
+#include "filter_reference.h"
 
 /* Null if the program does not link. */
 static struct filter *link_exactly(const void *program, size_t size)
@@ -142,6 +21,15 @@ static void compile(const char *expression, struct buffer *program)
 		fail_msg("%s: %s", expression, error.message);
 }
 
+static bool passes_screen(const struct filter *filter, const struct filter_input *input)
+{
+	const struct filter_screen screen = filter_get_screen(filter);
+	uint64_t word;
+
+	memcpy(&word, (const char *)input->scalars + screen.word * sizeof(word), sizeof(word));
+	return filter_screen_passes(&screen, word);
+}
+
 static bool accepts(const char *expression, const struct filter_input *input)
 {
 	AUTO_BUFFER struct buffer program = { 0 };
@@ -149,187 +37,7 @@ static bool accepts(const char *expression, const struct filter_input *input)
 	compile(expression, &program);
 
 	AUTO_FREE struct filter *filter = link_exactly(program.data, program.size);
-	return filter && filter_accepts(filter, input);
-}
-
-/* A random expression, and its value in every row by the plainest means. */
-struct term {
-	char text[2048];
-	int precedence;
-	bool real;
-	struct value {
-		bool undefined;
-		int64_t integer;
-		double real;
-	} values[ROWS];
-};
-
-static const struct {
-	const char *symbol;
-	int precedence;
-} operators[] = { { "||", 1 }, { "&&", 2 }, { "||", 1 }, { "&&", 2 }, { "==", 3 },
-		  { "!=", 3 }, { "<", 4 },  { "<=", 4 }, { ">", 4 },  { ">=", 4 },
-		  { "+", 9 },  { "-", 9 },  { "*", 10 }, { "/", 10 }, { "%", 10 },
-		  { "|", 5 },  { "^", 6 },  { "&", 7 },	 { "<<", 8 }, { ">>", 8 } };
-
-enum {
-	FIRST_COMPARISON = 4,
-	FIRST_ARITHMETIC = 10,
-	FIRST_FOR_INTEGERS = 14,
-	TIGHTEST = 11
-};
-
-#define IS(text) (!strcmp(symbol, text))
-#define COMPARE(a, b) \
-	(IS("==")   ? (a) == (b) \
-	 : IS("!=") ? (a) != (b) \
-	 : IS("<")  ? (a) < (b) \
-	 : IS("<=") ? (a) <= (b) \
-	 : IS(">")  ? (a) > (b) \
-		    : (a) >= (b))
-
-static struct value integer_value(int64_t integer)
-{
-	return (struct value){ false, integer, (double)integer };
-}
-
-static struct value real_value(double real)
-{
-	return (struct value){ false, fabs(real) < 0x1p63 ? (int64_t)real : INT64_MIN, real };
-}
-
-static struct value evaluate(size_t which, bool real, struct value a, struct value b)
-{
-	static const struct value undefined = { .undefined = true };
-	const char *symbol = operators[which].symbol;
-	const uint64_t x = a.integer, y = b.integer;
-
-	if (a.undefined)
-		return undefined;
-	if (which < FIRST_COMPARISON && !!x == IS("||"))
-		return integer_value(!!x);
-	if (b.undefined || ((IS("/") || IS("%")) && b.real == 0) ||
-	    ((IS("<<") || IS(">>")) && y > 63))
-		return undefined;
-	if (which < FIRST_COMPARISON)
-		return integer_value(b.integer);
-	if (which < FIRST_ARITHMETIC)
-		return integer_value(real ? COMPARE(a.real, b.real)
-					  : COMPARE(a.integer, b.integer));
-	if (real)
-		return real_value(IS("+")   ? a.real + b.real
-				  : IS("-") ? a.real - b.real
-				  : IS("*") ? a.real * b.real
-					    : a.real / b.real);
-	if (a.integer == INT64_MIN && b.integer == -1 && (IS("/") || IS("%")))
-		return integer_value(IS("/") ? INT64_MIN : 0);
-	if (IS("/") || IS("%"))
-		return integer_value(IS("/") ? a.integer / b.integer : a.integer % b.integer);
-	return integer_value((int64_t)(IS("+")	  ? x + y
-				       : IS("-")  ? x - y
-				       : IS("*")  ? x * y
-				       : IS("|")  ? x | y
-				       : IS("^")  ? x ^ y
-				       : IS("&")  ? x & y
-				       : IS("<<") ? x << y % 64
-						  : x >> y % 64));
-}
-
-#define LEAF(value, ...) \
-	do { \
-		snprintf(term->text, sizeof(term->text), __VA_ARGS__); \
-		for (const struct row *row = rows; row < rows + ROWS; row++) \
-			term->values[row - rows] = (value); \
-	} while (0)
-
-static void make_leaf(struct term *term)
-{
-	const size_t choice = random_below(16), field = random_below(INTEGER_FIELDS);
-	const size_t index = random_below(3);
-	const char *symbol = operators[FIRST_COMPARISON + random_below(6)].symbol;
-	const char *word = words[random_below(COUNT_OF(words) - 1)];
-	const int64_t integer = PICK(edges);
-	const double real = reals[random_below(COUNT_OF(reals) - 1)];
-
-	term->real = choice < 3;
-	term->precedence = choice >= 3 && choice < 6 ? 3 : TIGHTEST;
-	if (choice == 0)
-		LEAF(real_value(real), "%.17e", real);
-	else if (choice < 3)
-		LEAF(real_value(choice == 1 ? row->single : row->twice), "%s",
-		     choice == 1 ? "single" : "twice");
-	else if (choice == 3)
-		LEAF(integer_value(COMPARE(strcmp(row->name, row->code), 0)), "name %s code",
-		     symbol);
-	else if (choice == 4)
-		LEAF(integer_value(COMPARE(strcmp(word, row->code), 0)), "\"%s\" %s $ctx.procname",
-		     word, symbol);
-	else if (choice == 5)
-		LEAF(integer_value(index ? !!strstr(row->name, word)
-					 : !strncmp(row->name, word, strlen(word))),
-		     "name == \"%s%s*\"", index ? "*" : "", word);
-	else if (choice == 6)
-		LEAF(index < row->length ? integer_value(row->items[index])
-					 : (struct value){ .undefined = true },
-		     "list[%zu]", index);
-	else if (choice == 7)
-		LEAF(integer_value(row->items[index]), "%s",
-		     ((const char *[]){ "pair[0]", "pair[1]", "$ctx.vtid" })[index]);
-	else if (choice < 12)
-		LEAF(integer_value(row->integers[field]), "%s", fields[field].name);
-	else
-		LEAF(integer_value(integer), index ? "%" PRId64 : "%#" PRIx64, integer);
-}
-
-static void add_text(struct term *term, const char *before, const struct term *part, int precedence)
-{
-	const size_t used = strlen(term->text), room = sizeof(term->text) - used;
-
-	assert_true((size_t)snprintf(term->text + used, room,
-				     part->precedence < precedence ? "%s(%s)" : "%s %s ", before,
-				     part->text) < room);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static void make_term(struct term *term, int depth)
-{
-	struct term a, b;
-
-	if (!depth || !random_below(5)) {
-		make_leaf(term);
-		return;
-	}
-	make_term(&a, depth - 1);
-	term->text[0] = '\0';
-	if (!random_below(6)) {
-		const char *symbol =
-			((const char *[]){ "!", "-", "+", "~" })[random_below(4 - a.real)];
-
-		add_text(term, symbol, &a, term->precedence = TIGHTEST);
-		term->real = a.real && !IS("!");
-		for (size_t i = 0; i < ROWS; i++) {
-			const struct value x = a.values[i];
-
-			term->values[i] =
-				IS("+")	  ? x
-				: IS("!") ? integer_value(x.real == 0)
-				: IS("~") ? integer_value(~x.integer)
-				: a.real  ? real_value(-x.real)
-					  : integer_value((int64_t)(0 - (uint64_t)x.integer));
-			term->values[i].undefined = x.undefined;
-		}
-		return;
-	}
-	make_term(&b, depth - 1);
-
-	const bool real = a.real || b.real;
-	const size_t which = random_below(real ? FIRST_FOR_INTEGERS : COUNT_OF(operators));
-	term->precedence = operators[which].precedence;
-	term->real = real && which >= FIRST_ARITHMETIC;
-	add_text(term, "", &a, term->precedence);
-	add_text(term, operators[which].symbol, &b, term->precedence + 1);
-	for (size_t i = 0; i < ROWS; i++)
-		term->values[i] = evaluate(which, real, a.values[i], b.values[i]);
+	return filter && passes_screen(filter, input) && filter_accepts(filter, input);
 }
 
 static void make_condition(struct term *term, struct buffer *program)
@@ -342,7 +50,7 @@ static void make_condition(struct term *term, struct buffer *program)
 
 static void random_filters_agree_with_a_plain_evaluator(void **state)
 {
-	size_t accepted = 0;
+	size_t accepted = 0, screened_out = 0;
 
 	(void)state;
 	for (int round = 0; round < 20000; round++) {
@@ -358,10 +66,15 @@ static void random_filters_agree_with_a_plain_evaluator(void **state)
 
 			if (filter_accepts(filter, &rows[i].input) != expected)
 				fail_msg("%s should be %d in row %zu", term.text, expected, i);
+			if (!passes_screen(filter, &rows[i].input)) {
+				assert_false(expected);
+				screened_out++;
+			}
 			accepted += expected;
 		}
 	}
 	assert_in_range(accepted, 5000 * ROWS, 15000 * ROWS);
+	assert_true(screened_out > 0);
 }
 
 static void every_field_compares_with_every_edge(void **state)
