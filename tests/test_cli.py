@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import random
 import re
 import shlex
@@ -9,6 +10,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -421,6 +423,18 @@ def test_default_names_hold_the_time(tracer):
 def test_paths_are_made_absolute(tracer, words):
     tracer.furrow("create", *words.format(home=tracer.home).split(), "a")
     assert describe(tracer)["output"] == f"{tracer.home}/out"
+
+
+def test_a_home_or_a_scheme_never_becomes_the_name_of_a_folder(tracer):
+    home, user = tracer.home, pwd.getpwuid(0)
+    for place, meant in (("~", home), ("file://~/a", home / "a"), (f"FILE://{home}/b", home / "b"),
+                         (f"file://localhost{home}/c", home / "c")):
+        tracer.furrow("create", meant.name, f"--set-url={place}")
+        assert describe(tracer)["output"] == str(meant)
+    assert "not a local path" in tracer.furrow("create", "-U", "HTTP://host", status=1).stderr
+    assert f"read {Path(user.pw_dir, 'no-such-file')}:" in tracer.furrow(
+        "load", f"--input-path=~{user.pw_name}/no-such-file", status=1).stderr
+    assert sorted(os.listdir(home)) == ["a", "b", "c"]
 
 
 def test_channel_options_reach_the_daemon(tracer):

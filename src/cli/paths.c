@@ -1,5 +1,7 @@
 #include "cli/paths.h"
 
+#include <ctype.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,18 +40,40 @@ static bool resolve(const char *text, char path[PATH_MAX], struct error *error)
 	return append_components(path, text, error);
 }
 
+/* The home that a leading ~ or ~USER stands for, as in a shell. Null if there is none. */
+static const char *home_of(const char *text)
+{
+	const size_t length = strcspn(text, "/");
+	char name[LOGIN_NAME_MAX];
+
+	if (*text != '~' || length > sizeof(name))
+		return NULL;
+	if (length == 1)
+		return getenv("HOME");
+	snprintf(name, sizeof(name), "%.*s", (int)length - 1, text + 1);
+
+	const struct passwd *user = getpwnam(name);
+	return user ? user->pw_dir : NULL;
+}
+
 bool path_absolute(const char *text, char path[PATH_MAX], struct error *error)
 {
-	const size_t scheme = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789");
-	const char *home = getenv("HOME");
+	size_t scheme = 0;
 
-	if (!strncmp(text, "file://", strlen("file://")))
-		return resolve(text + strlen("file://"), path, error);
-	if (scheme && !strncmp(text + scheme, "://", 3))
+	while (isalnum((unsigned char)text[scheme]))
+		scheme++;
+	if (!strncasecmp(text, "file://localhost/", strlen("file://localhost/")))
+		text += strlen("file://localhost");
+	else if (!strncasecmp(text, "file://", strlen("file://")))
+		text += strlen("file://");
+	else if (scheme && !strncmp(text + scheme, "://", 3))
 		return fail(error, "usage", "%.200s is not a local path%s", text,
 			    network_is_url(text) ? "" : ", nor a net:// or tcp:// URL");
-	if (!strncmp(text, "~/", 2) && home && *home)
-		return resolve(home, path, error) && append_components(path, text + 1, error);
+
+	const char *home = home_of(text);
+	if (home && *home)
+		return resolve(home, path, error) &&
+		       append_components(path, strchrnul(text, '/'), error);
 	return resolve(text, path, error);
 }
 

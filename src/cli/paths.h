@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* Also takes file://PATH, and a ~/ that the shell left alone. The path need not exist. */
+/* Also takes file://PATH, and a ~ or ~USER that the shell left alone. The path need not exist. */
 bool path_absolute(const char *text, char path[PATH_MAX], struct error *error);
 
 /* Looks for an executable file as a shell would. A name with a slash is taken as it is. */
