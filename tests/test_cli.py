@@ -563,6 +563,14 @@ def test_warnings_go_to_standard_error_unless_quiet(tracer):
     assert tracer.furrow("--quiet", "start", "none", status=1).stderr.startswith("Error: ")
 
 
+def test_an_option_that_a_later_one_overrides_is_reported(tracer):
+    assert tracer.furrow("create", "a", "-o", "out", "--output=./out").stderr == ""
+    result = tracer.furrow("enable-event", "-u", "a:*", "-x", "a:b", "-x", "a:c", "-f", "low > 1",
+                           "-f", "high < 9")
+    assert result.stderr == "Warning: --filter is given more than once, and only the last counts.\n"
+    assert describe(tracer)["channels"][0]["rules"][0]["filter"] == "high < 9"
+
+
 def test_destroy_all_destroys_every_session(tracer):
     tracer.start_session("a")
     tracer.furrow("create", "b", "--snapshot")

@@ -68,6 +68,10 @@ void call_warn(struct call *call)
 	const json_t *warning;
 	size_t i;
 
+	for (i = 0; i < COUNT_OF(call->overridden); i++)
+		if (TAKE(call->overridden[i], false))
+			say_warning("--%s is given more than once, and only the last counts.",
+				    call->command->parameters[i].name);
 	json_array_foreach(warnings, i, warning)
 		if (json_is_string(warning))
 			say_warning("%s", json_string_value(warning));

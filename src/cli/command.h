@@ -94,6 +94,8 @@ struct command {
 	/* Says one result in words. With --json, only its warnings are kept. */
 	void (*show)(const struct call *call, const json_t *result);
 	bool starts_daemon;
+	/* It reads its words itself, in order, so an option may come several times. */
+	bool reads_in_order;
 };
 
 /* One use of a command. */
@@ -101,7 +103,8 @@ struct call {
 	const struct command *command;
 	/* By row; null where nothing was given. */
 	json_t *values[MAX_PARAMETERS];
-	char **words; /* As they were typed, from the command's name on. */
+	bool overridden[MAX_PARAMETERS]; /* By a different value, and not yet reported. */
+	char **words;			 /* As they were typed, from the command's name on. */
 	char **rest;
 	bool wants_help;
 	bool wants_options;

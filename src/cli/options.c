@@ -209,8 +209,14 @@ static bool take(struct call *call, const struct parameter *row, const char *tex
 
 	if (row->kind == KIND_UNBUILT)
 		return fail(error, "unsupported", "the option --%s is not built yet", row->name);
-	return convert(row->kind, text, &call->values[row - call->command->parameters], &cause) ||
-	       fail(error, cause.code, "%s: %s", label_of(row).text, cause.message);
+
+	const size_t index = (size_t)(row - call->command->parameters);
+	AUTO_JSON json_t *earlier = json_incref(call->values[index]);
+	if (!convert(row->kind, text, &call->values[index], &cause))
+		return fail(error, cause.code, "%s: %s", label_of(row).text, cause.message);
+	call->overridden[index] |= earlier && !json_equal(earlier, call->values[index]) &&
+				   !call->command->reads_in_order;
+	return true;
 }
 
 /* `word` is the last one that getopt_long read, and `by_letter` tells -s from --session. */

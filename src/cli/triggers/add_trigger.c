@@ -402,4 +402,5 @@ const struct command add_trigger_command = {
 	.run = run,
 	.show = show,
 	.starts_daemon = true,
+	.reads_in_order = true,
 };
