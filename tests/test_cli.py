@@ -571,6 +571,14 @@ def test_an_option_that_a_later_one_overrides_is_reported(tracer):
     assert describe(tracer)["channels"][0]["rules"][0]["filter"] == "high < 9"
 
 
+def test_a_listing_of_a_logging_domain_leaves_other_channels_out(tracer):
+    tracer.start_session()
+    tracer.furrow("enable-event", "--python", "logger")
+    listing = tracer.furrow("list", "test", "--python").stdout
+    assert "- logger" in listing and "channel0" not in listing
+    assert "Domain:" not in tracer.furrow("list", "test", "--jul").stdout
+
+
 def test_destroy_all_destroys_every_session(tracer):
     tracer.start_session("a")
     tracer.furrow("create", "b", "--snapshot")

@@ -46,7 +46,7 @@ static void keep_domain(json_t *summary, const struct domain *domain)
 	json_t *channels = json_object_get(summary, "channels");
 
 	for (size_t i = json_array_size(channels); domain && i--;)
-		if (control_is_kernel(json_array_get(channels, i)) != (domain == DOMAIN_KERNEL))
+		if (!domain_holds(domain, json_array_get(channels, i)))
 			json_array_remove(channels, i);
 }
 
@@ -129,40 +129,26 @@ static void show_event(const json_t *event, bool with_fields)
 			    member_flag(field, "hidden") ? " [no write]" : "");
 }
 
-static void show_processes(const json_t *processes, bool with_fields)
+static void show_processes(const struct domain *domain, const json_t *processes, bool with_fields)
 {
+	const bool loggers = domain_is_agent(domain);
 	const json_t *process, *event;
 	size_t i, j;
 
-	say("UST events:");
-	say("-------------");
+	say("%s events%s:", loggers ? domain->name : "UST", loggers ? " (Logger name)" : "");
+	say("-------------%s", loggers ? "------------" : "");
 	if (!json_array_size(processes))
 		say("None");
 	json_array_foreach(processes, i, process) {
 		say_blank_line();
 		say("PID: %lld - Name: %s", member_number(process, "pid"),
 		    member_text(process, "name"));
-		json_array_foreach(json_object_get(process, "events"), j, event)
-			show_event(event, with_fields);
-	}
-	say_blank_line();
-}
-
-static void show_loggers(const struct domain *domain, const json_t *processes)
-{
-	const json_t *process, *logger;
-	size_t i, j;
-
-	say("%s events (Logger name):", domain->name);
-	say("-------------------------");
-	if (!json_array_size(processes))
-		say("None");
-	json_array_foreach(processes, i, process) {
-		say_blank_line();
-		say("PID: %lld - Name: %s", member_number(process, "pid"),
-		    member_text(process, "name"));
-		json_array_foreach(json_object_get(process, "events"), j, logger)
-			say("      - %s", member_text(logger, "name"));
+		json_array_foreach(json_object_get(process, "events"), j, event) {
+			if (loggers)
+				say("      - %s", member_text(event, "name"));
+			else
+				show_event(event, with_fields);
+		}
 	}
 	say_blank_line();
 }
@@ -201,10 +187,9 @@ static void show(const struct call *call, const json_t *result)
 {
 	if (json_object_get(result, "events"))
 		show_kernel(json_object_get(result, "events"), call->values[SYSCALL]);
-	else if (json_object_get(result, "processes") && domain_is_agent(domain_of(result)))
-		show_loggers(domain_of(result), json_object_get(result, "processes"));
 	else if (json_object_get(result, "processes"))
-		show_processes(json_object_get(result, "processes"), call->values[FIELDS]);
+		show_processes(domain_of(result), json_object_get(result, "processes"),
+			       call->values[FIELDS]);
 	else if (!call->values[SESSION])
 		show_sessions(json_object_get(result, "sessions"));
 	else if (call->values[DOMAIN])
