@@ -8,24 +8,7 @@
 
 #include "base/util.h"
 #include "cli/elf_file.h"
-
-bool executable_locate(const char *command, char path[PATH_MAX])
-{
-	const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
-	struct stat status;
-
-	if (strchr(command, '/'))
-		return snprintf(path, PATH_MAX, "%s", command) < PATH_MAX;
-	for (const char *end;; folder = end + 1) {
-		end = strchrnul(folder, ':');
-		if (snprintf(path, PATH_MAX, "%.*s%s%s", (int)(end - folder), folder,
-			     end == folder ? "" : "/", command) < PATH_MAX &&
-		    !access(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode))
-			return true;
-		if (!*end)
-			return false;
-	}
-}
+#include "cli/paths.h"
 
 static void note_symbol(void *context, const char *name, bool defined)
 {
@@ -78,7 +61,7 @@ struct executable executable_inspect(const char *command)
 	struct stat status;
 	struct error ignored;
 
-	if (!executable_locate(command, path) || stat(path, &status) || !S_ISREG(status.st_mode))
+	if (!path_find_program(command, path) || stat(path, &status) || !S_ISREG(status.st_mode))
 		return executable;
 	executable.changes_privileges =
 		(status.st_mode & S_ISUID && status.st_uid != getuid()) ||

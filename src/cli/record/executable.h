@@ -1,7 +1,6 @@
 /* What the file of a command says about whether libraries can be preloaded into it. */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
 
 struct executable {
@@ -17,6 +16,5 @@ struct executable {
 	bool pins_lttng; /* By an RPATH, which comes before LD_LIBRARY_PATH. */
 };
 
-/* Both search PATH as execvp does. */
-bool executable_locate(const char *command, char path[PATH_MAX]);
+/* Searches PATH as execvp does. */
 struct executable executable_inspect(const char *command);

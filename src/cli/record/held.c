@@ -5,14 +5,14 @@
 #include <sys/wait.h>
 
 #include "base/util.h"
-#include "cli/record/executable.h"
+#include "cli/paths.h"
 
 _Noreturn static void be_command(int socket, char *const *words,
 				 bool (*prepare)(const void *context), const void *context)
 {
 	char path[PATH_MAX], byte;
 	/* Searched now, so that the trace has none of the attempts that fail. */
-	const char *file = executable_locate(words[0], path) ? path : words[0];
+	const char *file = path_find_program(words[0], path) ? path : words[0];
 	int cause = prepare(context) ? 0 : errno;
 
 	if (TEMP_FAILURE_RETRY(read(socket, &byte, 1)) != 1)

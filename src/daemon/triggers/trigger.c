@@ -281,21 +281,7 @@ json_t *trigger_ask(struct daemon *daemon, const struct client *owner, const cha
 	}
 
 	AUTO_JSON json_t *reply = commands_run(daemon, owner, message);
-	const json_t *refusal = json_object_get(reply, "error");
-	if (reply && !refusal)
-		return json_incref(reply);
-	if (!reply) {
+	if (!reply)
 		fail_memory(error);
-		return NULL;
-	}
-
-	/* An error's code is a static string. */
-	static const char *const codes[] = { "no-event",   "usage",	"unsupported", "filter",
-					     "no-context", "no-memory", "permission" };
-	const char *code = "system";
-	for (size_t i = 0; i < COUNT_OF(codes); i++)
-		if (!strcmp(codes[i], member_text(refusal, "code")))
-			code = codes[i];
-	fail(error, code, "%s", member_text(refusal, "message"));
-	return NULL;
+	return reply && control_accepted(reply, error) ? json_incref(reply) : NULL;
 }
