@@ -109,6 +109,19 @@ def test_the_auto_folder_is_loaded_unless_load_names_something(sandbox, writer):
     assert sessions(sandbox) == {"two": True}
 
 
+def test_what_only_looks_like_a_saved_file_is_passed_over(sandbox):
+    saved = sandbox.home / "saved"
+    save(sandbox, saved, "one")
+    os.mkfifo(saved / "pipe.lttng")
+    (saved / ".#one.lttng").symlink_to("user@host.41")
+    (saved / "._one.lttng").write_bytes(b"\0\5\26\7")
+    sandbox.start_daemon("lttng-sessiond", "--load=saved")
+    assert sessions(sandbox) == {"one": True}
+    sandbox.furrow("load", "--force", "--input-path=saved")
+    (saved / "moved.lttng").symlink_to("nowhere")
+    assert "moved.lttng" in sandbox.furrow("load", "--force", "--input-path=saved", status=1).stderr
+
+
 def test_a_load_that_fails_leaves_nothing(sandbox):
     save(sandbox, sandbox.home / "saved", "one", "two")
     shutil.rmtree(sandbox.home / "two")

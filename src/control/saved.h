@@ -18,6 +18,9 @@ bool saved_format(const json_t *session, struct buffer *document, struct error *
  */
 json_t *saved_read(const char *path, struct error *error);
 
+/* Returns an array of the paths of the saved files in a folder, in order. */
+json_t *saved_list(const char *folder, struct error *error);
+
 /* Gives a description another name, another output (an absolute path or a URL), or both. */
 bool saved_override(json_t *session, const char *name, const char *output, struct error *error);
 

@@ -68,52 +68,34 @@ static bool search_file(struct search *search, const char *path, struct error *e
 	return sessions;
 }
 
-/* A broken file must not keep its neighbours from loading. */
-static bool search_entry(struct search *search, const char *folder, const char *name,
-			 const char *suffix, struct error *error)
+/* The file that is named after the wanted session is the one that the user means. */
+static bool search_namesake(struct search *search, const char *folder, struct error *error)
 {
 	AUTO_BUFFER struct buffer path = { 0 };
 	struct stat status;
 
-	buffer_printf(&path, "%s/%s%s", folder, name, suffix);
+	buffer_printf(&path, "%s/%s" SAVED_SUFFIX, folder, search->wanted);
 	if (path.failed)
 		return fail_memory(error);
-	if (stat(path.data, &status) || !S_ISREG(status.st_mode) ||
-	    search_file(search, path.data, error))
-		return true;
-	/* The file that is named after the wanted session is the one that the user means. */
-	return !*suffix &&
-	       (!json_array_append_new(search->problems, json_string_nocheck(error->message)) ||
-		fail_memory(error));
-}
-
-static int has_suffix(const struct dirent *entry)
-{
-	const char *suffix = strrchr(entry->d_name, '.');
-
-	return suffix && !strcmp(suffix, SAVED_SUFFIX);
+	return stat(path.data, &status) || !S_ISREG(status.st_mode) ||
+	       search_file(search, path.data, error);
 }
 
 static bool search_folder(struct search *search, const char *folder, struct error *error)
 {
-	struct dirent **entries = NULL;
-
 	if (search->wanted && !strchr(search->wanted, '/') && !is_over(search) &&
-	    !search_entry(search, folder, search->wanted, SAVED_SUFFIX, error))
+	    !search_namesake(search, folder, error))
 		return false;
-	if (is_over(search))
+	if (is_over(search) || (access(folder, F_OK) && errno == ENOENT))
 		return true;
 
-	const int count = scandir(folder, &entries, has_suffix, alphasort);
-	bool fine = count >= 0 || errno == ENOENT ||
-		    fail_errno(error, "cannot read the folder %s", folder);
-	for (int i = 0; i < count; i++) {
-		if (fine && !is_over(search))
-			fine = search_entry(search, folder, entries[i]->d_name, "", error);
-		free(entries[i]);
-	}
-	free((void *)entries);
-	return fine;
+	AUTO_JSON json_t *paths = saved_list(folder, error);
+	/* A broken file must not keep its neighbours from loading. */
+	for (size_t i = 0; i < json_array_size(paths) && !is_over(search); i++)
+		if (!search_file(search, json_string_value(json_array_get(paths, i)), error) &&
+		    json_array_append_new(search->problems, json_string_nocheck(error->message)))
+			return fail_memory(error);
+	return paths;
 }
 
 static bool search_everywhere(struct search *search, const char *input, struct error *error)

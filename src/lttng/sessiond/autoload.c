@@ -30,29 +30,14 @@ static bool read_file(const char *path, struct error *error)
 	return !json_array_extend(sessions, found) || fail_memory(error);
 }
 
-static int has_suffix(const struct dirent *entry)
-{
-	const char *suffix = strrchr(entry->d_name, '.');
-
-	return suffix && !strcmp(suffix, SAVED_SUFFIX);
-}
-
 static bool read_folder(const char *folder, struct error *error)
 {
-	struct dirent **entries = NULL;
-	const int count = scandir(folder, &entries, has_suffix, alphasort);
-	bool fine = count >= 0 || fail_errno(error, "cannot read the folder %s", folder) ||
-		    tolerate(error);
+	AUTO_JSON json_t *paths = saved_list(folder, error);
 
-	for (int i = 0; i < count; i++) {
-		char path[PATH_MAX + NAME_MAX + 2];
-
-		snprintf(path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
-		fine = fine && read_file(path, error);
-		free(entries[i]);
-	}
-	free((void *)entries);
-	return fine;
+	for (size_t i = 0; i < json_array_size(paths); i++)
+		if (!read_file(json_string_value(json_array_get(paths, i)), error))
+			return false;
+	return paths || tolerate(error);
 }
 
 /* Another user's folder would let that user choose where this daemon writes. */
