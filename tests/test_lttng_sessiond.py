@@ -145,6 +145,21 @@ def test_each_source_of_options_overrides_the_one_before(sandbox):
     assert "more:2" in sandbox.run("lttng-sessiond", "-f", "more", status=1).stderr
 
 
+def test_a_file_of_options_takes_effect_or_is_remarked_on(sandbox):
+    def start(text):
+        (sandbox.home / "file").write_text(text)
+        return sandbox.run("lttng-sessiond", "--config=file", "--pidfile=.", status=1).stderr
+
+    for heading in ("[sessiond] # ours", "[ Sessiond ]", "\ufeff[sessiond];ours\r"):
+        assert "file:2: there is no option 'frob'" in start(f"{heading}\nfrob=1\n")
+    for text, remark in (("verbose=yes\n", "file:1: this is in no [SECTION]"),
+                         ("[sesiond]\nverbose=yes\n", "no section [sessiond]"),
+                         ("[sessiond]\rverbose=yes\r", "file:1: expected [SECTION]"),
+                         ("[sessiond]\npidfile=pid # mine\n", "file:2: the '#' is part"),
+                         ("[sessiond]\nconfig=other\n", "file:2: 'config' has no effect")):
+        assert remark in start(text)
+
+
 @pytest.mark.parametrize("option, cause", [
     ("--client-sock=x", "--client-sock"), ("-ax", "--apps-sock"), ("--frob", "--frob"),
     ("--load", "needs a value"), ("--load=missing", "missing"), ("--config=missing", "missing"),

@@ -1,5 +1,6 @@
 #include "service/config_file.h"
 
+#include <err.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -46,15 +47,41 @@ static bool set_flag(const struct option_row *row, const char *value, struct err
 	       option_set(row, on ? "" : NULL, error);
 }
 
-static bool read_property(const struct option_row *const *tables, char *line, struct error *error)
+struct reading {
+	const struct option_row *const *tables;
+	const char *section; /* With its brackets. */
+	const char *path;
+	unsigned line;
+	enum {
+		BEFORE_SECTIONS,
+		IN_OURS,
+		IN_ANOTHER
+	} place;
+	bool found; /* Our section. */
+};
+
+/* For what LTTng's daemons accept, and so cannot be refused. */
+static void remark(const struct reading *reading, const char *text)
+{
+	warnx("%s:%u: %s", reading->path, reading->line, text);
+}
+
+static bool read_property(const struct reading *reading, char *line, struct error *error)
 {
 	const char *name = trim(strsep(&line, "=:"));
-	const struct option_row *row = option_tables_find(tables, name);
+	const struct option_row *row = option_tables_find(reading->tables, name);
 
 	if (!line)
 		return fail(error, "usage", "expected OPTION=VALUE");
 	if (!row)
 		return fail(error, "usage", "there is no option '%s'", name);
+	if (!strcmp(row->name, "config")) {
+		remark(reading, "'config' has no effect in a file");
+		return true;
+	}
+	if (strstr(line, " #") || strstr(line, "\t#"))
+		remark(reading,
+		       "the '#' is part of the value; after a value, a comment starts with ';'");
 	if (!row->placeholder)
 		return set_flag(row, trim(line), error);
 
@@ -69,29 +96,52 @@ static bool read_property(const struct option_row *const *tables, char *line, st
 	return option_set(row, value->text, error);
 }
 
-static bool read_lines(const struct option_row *const *tables, const char *section, FILE *file,
-		       const char *path, struct error *error)
+static void read_heading(struct reading *reading, char *line)
 {
+	const size_t length = strlen(reading->section) - 2;
+	char *rest = line + 1;
+	const char *name = trim(strsep(&rest, "]"));
+
+	if (!rest || !strchr("#;", *trim(rest)))
+		remark(reading, "expected [SECTION] on a line of its own");
+	reading->place = strlen(name) == length && !strncasecmp(name, reading->section + 1, length)
+				 ? IN_OURS
+				 : IN_ANOTHER;
+	reading->found |= reading->place == IN_OURS;
+}
+
+static bool read_line(struct reading *reading, char *line, struct error *error)
+{
+	char *comment = strstr(line, " ;") ?: strstr(line, "\t;");
+
+	if (comment)
+		*comment = '\0';
+	line = trim(line + text_mark_size(line));
+	if (!*line || strchr("#;", *line))
+		return true;
+	if (*line == '[')
+		read_heading(reading, line);
+	else if (reading->place == IN_OURS)
+		return read_property(reading, line, error);
+	else if (reading->place == BEFORE_SECTIONS)
+		remark(reading, "this is in no [SECTION], and has no effect");
+	return true;
+}
+
+static bool read_lines(struct reading *reading, FILE *file, struct error *error)
+{
+	const char *path = reading->path;
 	char buffer[MAX_LINE];
-	bool inside = false;
 	struct error cause;
 
-	for (unsigned number = 1; fgets(buffer, sizeof(buffer), file); number++) {
-		if (number > MAX_LINES || (!strchr(buffer, '\n') && !feof(file)))
+	while (fgets(buffer, sizeof(buffer), file)) {
+		if (++reading->line > MAX_LINES || (!strchr(buffer, '\n') && !feof(file)))
 			return fail(error, "usage",
 				    "%s:%u: expected text, in at most %d lines of under %d bytes",
-				    path, number, MAX_LINES, MAX_LINE);
-
-		char *comment = strstr(buffer, " ;") ?: strstr(buffer, "\t;");
-		if (comment)
-			*comment = '\0';
-
-		char *line = trim(buffer + text_mark_size(buffer));
-		if (*line == '[')
-			inside = !strcasecmp(line, section);
-		else if (inside && *line && !strchr("#;", *line) &&
-			 !read_property(tables, line, &cause))
-			return fail(error, cause.code, "%s:%u: %s", path, number, cause.message);
+				    path, reading->line, MAX_LINES, MAX_LINE);
+		if (!read_line(reading, buffer, &cause))
+			return fail(error, cause.code, "%s:%u: %s", path, reading->line,
+				    cause.message);
 	}
 	return !ferror(file) || fail_errno(error, "cannot read %s", path);
 }
@@ -99,13 +149,21 @@ static bool read_lines(const struct option_row *const *tables, const char *secti
 static bool read_file(const struct option_row *const *tables, const char *section, const char *path,
 		      bool required, struct error *error)
 {
+	struct reading reading = { .tables = tables, .section = section, .path = path };
 	FILE *file = fopen(path, "re");
 
-	if (!file)
-		return !required || fail_errno(error, "cannot read %s", path);
+	if (!file && required)
+		return fail_errno(error, "cannot read %s", path);
+	if (!file) {
+		if (!access(path, F_OK))
+			warnx("cannot read %s; going on without it", path);
+		return true;
+	}
 
-	const bool read = read_lines(tables, section, file, path, error);
+	const bool read = read_lines(&reading, file, error);
 	fclose(file);
+	if (read && required && !reading.found)
+		warnx("%s has no section %s, and so no effect", path, section);
 	return read;
 }
 
