@@ -1,5 +1,6 @@
 """The furrow command: its grammar, its messages, and how it finds or starts a daemon."""
 
+import fcntl
 import json
 import os
 import pwd
@@ -10,6 +11,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -349,6 +351,23 @@ def test_a_broken_reply_is_an_error(sandbox, reply, message):
             connection.recv(4096)
             connection.sendall(reply)
     assert message in client.communicate()[1] and client.returncode == 1
+
+
+def test_a_refusal_is_heard_even_if_the_request_is_not(sandbox):
+    sandbox.rundir.mkdir(0o700)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.settimeout(30)
+        listener.bind(str(sandbox.rundir / "control"))
+        listener.listen()
+        client = sandbox.spawn("furrow", "status", stderr=subprocess.PIPE)
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            connection.shutdown(socket.SHUT_RD)
+            connection.sendall(b"{}\n")
+            wait_until(lambda: not any(fcntl.ioctl(connection, termios.TIOCOUTQ, bytes(4))),
+                       "the greeting to be read")
+            connection.sendall(b'{"error": {"code": "system", "message": "too many"}}\n')
+    assert client.communicate()[1] == "Error: too many\n"
 
 
 # Sessions

@@ -151,6 +151,11 @@ static bool transfer(const struct control *control, const struct buffer *request
 				: recv(control->fd, part, sizeof(part), MSG_DONTWAIT);
 		if (count < 0 && (errno == EINTR || errno == EAGAIN))
 			continue;
+		/* A daemon that turns a client away says why, and hangs up without reading. */
+		if (count < 0 && sending && errno == EPIPE) {
+			sent = request->size;
+			continue;
+		}
 		if (count <= 0)
 			return fail_gone(error);
 		if (sending)
