@@ -460,3 +460,13 @@ def test_a_users_trigger_reaches_only_their_own_sessions(shared, writer, make_sa
     assert watcher.next()["session"] == "own"
     assert listed(shared)["test"]["fired"] == 0
     assert watcher.rest(shared) == []
+
+
+def test_a_snapshot_that_could_not_be_written_is_foretold(tracer):
+    tracer.furrow("create", "flight", "--snapshot", "--no-output")
+    (tracer.home / "file").touch()
+    line = f"{ON_TICK} --action=snapshot-session flight"
+    assert "nowhere to put snapshots" in add(tracer, line, "a").stderr
+    assert "file/below" in add(tracer, f"{line} --path=file/below", "b").stderr
+    assert "at least 8k" in add(tracer, f"{line} --path=fine --max-size=100", "c").stderr
+    assert add(tracer, f"{line} --path=fine", "d").stderr == ""

@@ -65,12 +65,25 @@ static bool read_wishes(struct request *request, struct wishes *wishes, struct e
 	return wishes->network || request_output(request, wishes->path, error);
 }
 
+static struct wishes wishes_of_session(const struct session *session)
+{
+	const struct snapshot_output *saved = &session->snapshot_output;
+
+	return (struct wishes){ saved->id ? saved->name : "snapshot", saved->path,
+				json_incref(saved->network), saved->max_size };
+}
+
+bool command_snapshot_check(struct request *request, struct error *error)
+{
+	AUTO_WISHES struct wishes wishes = wishes_of_session(request->session);
+
+	return read_wishes(request, &wishes, error);
+}
+
 bool command_snapshot_record(struct request *request, struct error *error)
 {
 	struct session *session = request->session;
-	const struct snapshot_output *saved = &session->snapshot_output;
-	AUTO_WISHES struct wishes wishes = { saved->id ? saved->name : "snapshot", saved->path,
-					     json_incref(saved->network), saved->max_size };
+	AUTO_WISHES struct wishes wishes = wishes_of_session(session);
 	const time_t now = time(NULL);
 	char path[PATH_MAX], date[32] = "";
 	struct outlet *outlet = NULL;

@@ -20,3 +20,6 @@ command_handler command_enable_event, command_disable_event, command_list_events
 command_handler command_tail;
 command_handler command_track, command_untrack;
 command_handler command_add_trigger, command_remove_trigger, command_list_triggers, command_watch;
+
+/* Whether `snapshot-record` would accept the request's output and size. Makes the folder. */
+command_handler command_snapshot_check;

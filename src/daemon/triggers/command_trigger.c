@@ -99,6 +99,26 @@ static void check_condition(struct request *request, struct trigger *trigger)
 			  condition->channel);
 }
 
+static void check_snapshot(struct request *request, const struct trigger *trigger,
+			   const struct action *action)
+{
+	struct request trial = { .daemon = request->daemon,
+				 .client = &trigger->owner,
+				 .home = request->home,
+				 .arguments = action->members,
+				 .session = daemon_take_session(request->daemon, action->session) };
+	struct error error;
+
+	if (!trial.session)
+		return;
+	/* It may have been replaced while this waited. */
+	if (request_may_control(&trial, trial.session->owner.uid) &&
+	    !command_snapshot_check(&trial, &error))
+		warn_user(request->warnings, "As things are, snapshot-session fails: %s.",
+			  error.message);
+	daemon_release_session(request->daemon, trial.session);
+}
+
 /* Sessions come and go, so what cannot work now is no reason to refuse. */
 static void warn_of_obstacles(struct request *request, struct trigger *trigger)
 {
@@ -120,6 +140,10 @@ static void warn_of_obstacles(struct request *request, struct trigger *trigger)
 			warn_user(request->warnings, "Session %s was created %s --snapshot, so %s.",
 				  session->name, session->snapshot ? "with" : "without",
 				  consequence);
+		/* A disk that hangs must not keep a new daemon from starting. */
+		else if (session && !strcmp(action->command, "snapshot-record") &&
+			 !request->daemon->adopting)
+			check_snapshot(request, trigger, action);
 	}
 }
 
