@@ -2,9 +2,11 @@
 
 import grp
 import os
+import signal
 
 import pytest
-from support import read_trace, wait_until
+from support import REPOSITORY, read_line, read_trace, wait_until
+from support.processes import PATIENCE
 from support.ticks import Puppet, spans
 from test_drain import BUSY, held, helpers, two_writers
 
@@ -167,3 +169,15 @@ def test_a_recorders_helper_has_the_rights_of_the_sessions_owner(system, writer)
     assert (helper["Uid"].split()[1], helper["Gid"].split()[1]) == (str(MEMBER),) * 2
     as_member(system, "destroy", "busy")
     assert {path.stat().st_uid for path in output.rglob("*")} == {MEMBER}
+
+
+def test_stopped_programs_in_many_homes_do_not_keep_roots_daemon_from_starting(machine, build):
+    waiter = build(REPOSITORY / "tests/data/waiter.c", flags=["-DTRACED"])
+    # A second's wait for each would be longer than start_daemon() waits.
+    programs = [machine.spawn(waiter, uid=ANN, env={"LTTNG_HOME": f"/home/{number}"})
+                for number in range(PATIENCE + 2)]
+    for program in programs:
+        assert read_line(program) == "ready"
+        program.send_signal(signal.SIGSTOP)
+    assert len(list(machine.outside("/dev/shm").glob("furrow-*/processes/*"))) == len(programs)
+    machine.start_daemon("furrowd", "--no-kernel")

@@ -123,7 +123,7 @@ static bool await_one(int processes, const struct sleeper *sleeper, uint64_t *de
 				*deadline = SMALLER(now + PATIENCE, final_deadline);
 			return true;
 		}
-		if (process_proven_dead(processes, sleeper->token))
+		if (processes >= 0 && process_proven_dead(processes, sleeper->token))
 			return true;
 		if (now >= *deadline)
 			return false;
@@ -152,22 +152,20 @@ static void report_roll(struct roll *roll, json_t *warnings, const char *what)
 	buffer_free(&roll->names);
 }
 
-void apps_wake(int processes, json_t *warnings)
+/* Waits only if there are `warnings`. Without `processes`, one that dies is waited for too. */
+static void finish_waking(struct waking *waking, json_t *warnings)
 {
-	struct waking waking = { .processes = processes };
 	struct roll slow = { 0 }, threadless = { 0 };
-
-	apps_for_each(processes, wake_one, &waking);
-
 	const uint64_t final_deadline = os_monotonic_ns() + TOTAL_PATIENCE;
 	uint64_t deadline = os_monotonic_ns() + PATIENCE;
-	const struct sleeper *sleepers = (const void *)waking.sleepers.data;
-	for (size_t i = 0; i < waking.sleepers.size / sizeof(*sleepers); i++) {
+	const struct sleeper *sleepers = (const void *)waking->sleepers.data;
+	for (size_t i = 0; i < waking->sleepers.size / sizeof(*sleepers); i++) {
 		if (!sleepers[i].shared) {
 			add_to_roll(&threadless, &sleepers[i]);
 			continue;
 		}
-		if (warnings && !await_one(processes, &sleepers[i], &deadline, final_deadline))
+		if (warnings &&
+		    !await_one(waking->processes, &sleepers[i], &deadline, final_deadline))
 			add_to_roll(&slow, &sleepers[i]);
 		munmap(sleepers[i].shared, sizeof(*sleepers[i].shared));
 	}
@@ -176,30 +174,48 @@ void apps_wake(int processes, json_t *warnings)
 	report_roll(
 		&threadless, warnings,
 		"with FURROW_THREAD=0 a process keeps the rules that there were when it started");
-	buffer_free(&waking.sleepers);
+	buffer_free(&waking->sleepers);
 }
+
+void apps_wake(int processes, json_t *warnings)
+{
+	struct waking waking = { .processes = processes };
+
+	apps_for_each(processes, wake_one, &waking);
+	finish_waking(&waking, warnings);
+}
+
+struct users {
+	int parent;
+	struct waking waking;
+};
 
 static bool wake_user(void *context, const char *name)
 {
-	const int *parent = context;
+	struct users *users = context;
 
 	if (strncmp(name, RUNDIR_USER_PREFIX, strlen(RUNDIR_USER_PREFIX)) != 0)
 		return true;
 
-	AUTO_CLOSE int rundir = os_open_directory(*parent, name);
+	AUTO_CLOSE int rundir = os_open_directory(users->parent, name);
 	AUTO_CLOSE int processes = rundir < 0 ? -1 : os_open_directory(rundir, RUNDIR_PROCESSES);
-	AUTO_JSON json_t *ignored = json_array();
+	users->waking.processes = processes;
 	if (processes >= 0)
-		apps_wake(processes, ignored);
+		apps_for_each(processes, wake_one, &users->waking);
+	users->waking.processes = -1;
 	return true;
 }
 
+/* One wait serves all, or each user's stopped program would add to it. */
 void apps_wake_all_users(void)
 {
 	AUTO_CLOSE int parent = open(RUNDIR_PARENT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_JSON json_t *ignored = json_array();
+	struct users users = { parent, { .processes = -1 } };
 
 	if (parent >= 0)
-		os_list_directory(parent, wake_user, &parent);
+		os_list_directory(parent, wake_user, &users);
+	finish_waking(&users.waking, ignored);
 }
 
 uint64_t app_unrecorded(const struct app *app, uint64_t channel)
