@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,18 @@ def test_the_default_buffers_that_it_foretells_are_those_of_the_daemon(make_sand
     (channel,) = small.request("describe")["summary"]["channels"]
     assert finding.startswith("note")
     assert f"{channel['num_subbuf']} x {channel['subbuf_size'] // 1024} KiB" in finding
+
+
+def test_buffers_keep_within_the_limit_of_a_control_group(sandbox):
+    if "0::" not in Path("/proc/self/cgroup").read_text() or os.geteuid():
+        pytest.skip("needs root and cgroup v2, to feign a limit")
+    sandbox.run("mount", "-t", "tmpfs", "tmpfs", "/sys/fs/cgroup")
+    sandbox.outside("/sys/fs/cgroup/memory.max").write_text(f"{4 << 20}\n")
+    finding = doctor(sandbox, status=0)["shared memory"]
+    assert finding.startswith("note") and "control group, which has 4 MiB" in finding
+    sandbox.furrow("create", "--no-output")
+    assert "control group has 4 MiB" in sandbox.furrow(
+        "enable-channel", "-u", "big", "--subbuf-size=4M", status=1).stderr
 
 
 def test_full_shared_memory_is_a_failure(make_sandbox):

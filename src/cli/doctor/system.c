@@ -3,7 +3,6 @@
 #include <gnu/libc-version.h>
 #include <grp.h>
 #include <pwd.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,8 +18,8 @@
 #include "cli/paths.h"
 #include "cli/terminal.h"
 #include "config.h"
+#include "control/buffer_plan.h"
 #include "control/network.h"
-#include "shm/ring_file.h"
 #include "shm/ticks.h"
 
 #define TRACING_GROUP "tracing"
@@ -180,13 +179,11 @@ static void check_system_daemon(struct exam *exam)
 	}
 }
 
-/* The daemon gives default buffers, of 4 sub-buffers for each CPU, half of the room at most. */
 static void check_shared_memory(struct exam *exam)
 {
 	static const char check[] = "shared memory";
 	char place[PATH_MAX];
 	struct statvfs space;
-	cpu_set_t set;
 
 	if (access(exam->rundir, F_OK))
 		parent_of(exam->rundir, place);
@@ -197,35 +194,28 @@ static void check_shared_memory(struct exam *exam)
 			  strerror(errno));
 		return;
 	}
-	if (!space.f_blocks) {
-		exam_find(exam, check, VERDICT_OK, "%s has no limit of size", place);
-		return;
-	}
 
-	const uint64_t cpus =
-		(uint64_t)(sched_getaffinity(0, sizeof(set), &set) ? sysconf(_SC_NPROCESSORS_ONLN)
-								   : CPU_COUNT(&set));
-	const uint64_t available = (uint64_t)space.f_bavail * space.f_frsize;
-	const uint64_t room = available - SMALLER(available, 128 * KIB);
-	uint64_t block = MIB;
-	while (block > RING_MIN_BLOCK && 4 * block * cpus > room / 2)
-		block /= 2;
-
-	const unsigned count = 4 * block * cpus > room / 2 ? 2 : 4;
-	const struct size_text size = size_text((uint64_t)space.f_blocks * space.f_frsize);
-	if (count * block * cpus > room)
-		exam_find(exam, check, VERDICT_FAIL,
-			  "%s has %s free of %s, too little for any buffers", place,
-			  size_text(available).text, size.text);
+	const struct buffer_plan plan = buffer_plan_make(place, buffer_defaults, false);
+	char room[PATH_MAX + 100];
+	if (plan.where == place)
+		snprintf(room, sizeof(room), "%s has %s free of %s", place,
+			 size_text(plan.free).text,
+			 size_text((uint64_t)space.f_blocks * space.f_frsize).text);
 	else
-		exam_find(exam, check, block < MIB ? VERDICT_NOTE : VERDICT_OK,
-			  "%s has %s free of %s, and default buffers get %s%u x %s for each of %u "
-			  "CPUs",
-			  place, size_text(available).text, size.text, block < MIB ? "only " : "",
-			  count, size_text(block).text, (unsigned)cpus);
-	if (block < MIB)
+		snprintf(room, sizeof(room), "%s is bound by %s, which has %s free", place,
+			 plan.where, size_text(plan.free).text);
+	if (plan.fits)
+		exam_find(exam, check, plan.shrunk ? VERDICT_NOTE : VERDICT_OK,
+			  "%s, and default buffers get %s%u x %s for each of %u CPUs", room,
+			  plan.shrunk ? "only " : "", (unsigned)plan.chosen.count.value,
+			  size_text(plan.chosen.size.value).text, plan.cpus);
+	else
+		exam_find(exam, check, VERDICT_FAIL, "%s, too little for any buffers", room);
+	if (plan.shrunk && plan.where == place)
 		exam_advise(exam, "make room, enlarge it (--shm-size for a container), or set "
 				  "FURROW_RUNDIR to a roomier place");
+	else if (plan.shrunk)
+		exam_advise(exam, "free some memory, or raise the limit");
 }
 
 static void check_rseq(struct exam *exam)

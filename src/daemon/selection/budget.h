@@ -4,19 +4,8 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "control/buffer_plan.h"
 #include "drain/channel.h"
-
-struct wish {
-	uint64_t value; /* A power of two. */
-	bool firm;	/* The user chose it: refuse it rather than shrink it. */
-};
-
-struct buffer_wishes {
-	struct wish size;
-	struct wish count;
-};
-
-extern const struct buffer_wishes budget_defaults;
 
 /*
  * Sets the sizes and the numbers of CPUs in `config`, or refuses with the arithmetic. `rundir` is

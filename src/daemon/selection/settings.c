@@ -52,7 +52,7 @@ struct settings settings_default(const struct request *request)
 	struct settings settings = { .config = { .geometry.overwrite = session->snapshot,
 						 .flags = session->hidden ? CHANNEL_URGENT : 0,
 						 .monitor_timer_us = DEFAULT_MONITOR_US },
-				     .wishes = budget_defaults };
+				     .wishes = buffer_defaults };
 
 	if (request_is_kernel(request)) {
 		settings.config.flags |= CHANNEL_KERNEL;
