@@ -64,17 +64,11 @@ static bool take_line(struct call *call, const char *line, size_t size, bool *en
 		      struct error *error)
 {
 	AUTO_JSON json_t *message = json_loadb(line, size, 0, NULL);
-	const json_t *refusal = json_object_get(message, "error");
-	const char *code = member_text(refusal, "code");
 
 	if (!json_is_object(message))
 		return fail(error, "system", "the session daemon's reply is not a JSON object");
-	if (refusal)
-		return fail(error,
-			    !strcmp(code, "no-trigger") ? "no-trigger"
-			    : !strcmp(code, "usage")	? "usage"
-							: "system",
-			    "%s", member_text(refusal, "message"));
+	if (!control_accepted(message, error))
+		return false;
 	*ended = member_flag(message, "ended");
 	if (*ended) {
 		say_aside("The session daemon has ended.");
