@@ -246,3 +246,15 @@ def test_a_saved_session_keeps_its_shm_path(tracer):
     tracer.furrow("load", "test", "--input-path=saved")
     assert settings(tracer, "test")["shm_path"] == str(rings)
     assert list(rings.glob("test-*/gate"))
+
+
+def test_events_of_a_dead_program_that_had_no_ring_stay_counted(tracer, writer):
+    tracer.start_session(channel=["--buffers-pid"])
+    tracer.run("prlimit", "--fsize=65536", writer, "-n", 7)
+    wait_until(lambda: not any((tracer.rundir / "processes").iterdir()), "its file to be swept")
+    assert tracer.request("describe")["summary"]["lost"] == 7
+    restart(tracer)
+    assert tracer.request("describe")["summary"]["lost"] == 7
+    tracer.furrow("clear")
+    restart(tracer)
+    assert tracer.request("describe")["summary"]["lost"] == 0

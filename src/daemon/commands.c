@@ -33,7 +33,7 @@ static const struct command {
 } commands[] = {
 	{ "add-context", command_add_context, SCOPE_SESSION, STORE_NOTHING, true },
 	{ "add-trigger", command_add_trigger, SCOPE_DAEMON, STORE_DAEMON, false },
-	{ "clear", command_clear, SCOPE_SESSION, STORE_NOTHING, false },
+	{ "clear", command_clear, SCOPE_SESSION, STORE_SESSION, false },
 	{ "create", command_create, SCOPE_DAEMON, STORE_DAEMON, false },
 	{ "describe", command_describe, SCOPE_SESSION, STORE_NOTHING, false },
 	{ "destroy", command_destroy, SCOPE_SESSION, STORE_DAEMON, false },

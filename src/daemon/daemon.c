@@ -67,6 +67,7 @@ struct session *daemon_take_session(struct daemon *daemon, const char *name)
 void daemon_release_session(struct daemon *daemon, struct session *session)
 {
 	session->busy = false;
+	store_counts(daemon, session);
 	pthread_cond_broadcast(&daemon->session_released);
 }
 

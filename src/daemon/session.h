@@ -43,6 +43,7 @@ struct session {
 	bool was_started;
 	bool busy; /* A command is working on it, perhaps without the lock. */
 	bool sending_ended;
+	bool counts_unstored; /* A channel's `unrecorded` has grown since it was stored. */
 	uint32_t statedump;
 	struct snapshot_output snapshot_output;
 	unsigned snapshot_outputs_added;

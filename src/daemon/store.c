@@ -98,6 +98,17 @@ bool store_session(const struct request *request, const struct session *session,
 	return write_file(folder, SESSION_FILE, json_incref(description), error);
 }
 
+void store_counts(struct daemon *daemon, struct session *session)
+{
+	const struct client owner = { session->owner, -1 };
+	const struct request request = { .daemon = daemon, .client = &owner, .home = "" };
+	struct error error;
+
+	if (!session->busy && TAKE(session->counts_unstored, false) &&
+	    !store_session(&request, session, &error))
+		daemon_log("session %s: %s", session->name, error.message);
+}
+
 static json_t *describe_triggers(void)
 {
 	AUTO_JSON json_t *list = json_array();

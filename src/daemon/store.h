@@ -9,6 +9,9 @@
 bool store_session(const struct request *request, const struct session *session,
 		   struct error *error);
 
+/* Stores it if its counts have grown. A busy one may be half changed, and waits for its release. */
+void store_counts(struct daemon *daemon, struct session *session);
+
 /* Each user's current session, and the triggers. */
 bool store_daemon(const struct daemon *daemon, struct error *error);
 

@@ -12,6 +12,7 @@
 #include "base/util.h"
 #include "daemon/diagnosis/survey.h"
 #include "daemon/reply.h"
+#include "daemon/store.h"
 #include "shm/process_file.h"
 
 /* A command waits this long for the next answer, and that long for all. */
@@ -248,12 +249,18 @@ static void sweep_one(void *context, const struct app *app)
 		    app_problem(app, problem, sizeof(problem)))
 			diagnosis_note(&session->diagnosis, problem);
 		survey_app(session, app);
-		LIST_FOR_EACH(channel, session->selection.channels)
-			channel->unrecorded += app_unrecorded(app, channel->config.id);
+		LIST_FOR_EACH(channel, session->selection.channels) {
+			const uint64_t count = app_unrecorded(app, channel->config.id);
+
+			channel->unrecorded += count;
+			session->counts_unstored |= count > 0;
+		}
 	}
 }
 
 void apps_sweep(struct daemon *daemon)
 {
 	apps_for_each(daemon->processes, sweep_one, daemon);
+	LIST_FOR_EACH(session, daemon->sessions)
+		store_counts(daemon, session);
 }
