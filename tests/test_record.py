@@ -239,3 +239,11 @@ def test_a_killed_daemon_is_reported_and_replaced(sandbox, events):
     assert output == "finished\n" and "another takes over" in report
     assert "3 events recorded, 0 lost" in report
     assert recording.returncode == 0 and not rundir.exists()
+
+
+def test_a_crash_folder_that_cannot_be_used_is_reported_before_any_crash(sandbox):
+    (sandbox.home / "file").touch()
+    for folder, unusable in (("file", True), ("file/below", True), ("new/below", False)):
+        result = sandbox.furrow("record", "--output=trace", f"--crash-dir={folder}", "true")
+        assert ("--crash-dir will get no reports" in result.stderr) == unusable
+    assert not (sandbox.home / "new").exists()

@@ -84,3 +84,19 @@ void folder_undo(const struct folder *folder)
 			os_remove_tree(fd, trace_folders[i]);
 	remove_empty(rest.path, rest.made);
 }
+
+bool folder_try(const char *path, struct error *error)
+{
+	struct folder folder;
+	char inside[PATH_MAX + 2];
+
+	snprintf(folder.path, sizeof(folder.path), "%s", path);
+	snprintf(inside, sizeof(inside), "%s/.", path);
+	if (!make_path(&folder, error))
+		return false;
+
+	const bool usable =
+		!access(inside, W_OK | X_OK) || fail_errno(error, "cannot write to %s", path);
+	remove_empty(folder.path, folder.made);
+	return usable;
+}

@@ -19,3 +19,6 @@ bool folder_make(struct folder *folder, const char *chosen, const char *command,
 
 /* For a command that never ran: removes the empty trace, and what `folder_make` made. */
 void folder_undo(const struct folder *folder);
+
+/* Whether files could be written in a folder that is made when needed. Leaves nothing behind. */
+bool folder_try(const char *path, struct error *error);

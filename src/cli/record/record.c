@@ -112,6 +112,8 @@ static bool add_ending(json_t *result, int status, int signal_number, struct err
 
 static bool prepare_libraries(const struct call *call, struct error *error)
 {
+	struct error cause;
+
 	/* It would not start with a library that needs glibc. */
 	if (executable_inspect(call->rest[0]).uses_musl) {
 		if (call->values[CRASH_DIR])
@@ -119,6 +121,8 @@ static bool prepare_libraries(const struct call *call, struct error *error)
 				    call->rest[0], option_text(call, CRASH_DIR));
 		return true;
 	}
+	if (call->values[CRASH_DIR] && !folder_try(option_text(call, CRASH_DIR), &cause))
+		say_warning("--crash-dir will get no reports: %s.", cause.message);
 	return helpers_replace_lttng(call->rest, error) &&
 	       helpers_preload(chosen_helpers(call), error) &&
 	       (call->values[NO_CRASH_HANDLER] ||
