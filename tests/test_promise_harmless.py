@@ -175,6 +175,15 @@ def test_the_only_provider_of_a_program_may_be_unloaded(tracer, build, write_pat
     assert tracer.finish("later").values("round") == list(range(20, 40))
 
 
+def test_the_loading_thread_may_end_with_a_cancellation_pending(tracer, build):
+    loader = build("late_loader.c", flags=["-DFURROW_DISABLE"], libs=["-Wl,--as-needed"])
+    program = Puppet(tracer, loader, build("plugin.c", shared=True))
+    tracer.start_session()
+    program.order(20)
+    program.end()
+    assert tracer.finish().values("round") == list(range(20))
+
+
 def test_signal_handlers_may_trace(tracer, bystander, write_path):
     tracer.start_session(channel=ROOMY, contexts=["vtid", "procname"])
     loops, handled = map(int, tracer.run(bystander, "handlers").stdout.split())

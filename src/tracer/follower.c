@@ -224,6 +224,7 @@ static bool retire(void)
 {
 	struct shm_process *files[MAX_DAEMONS];
 	struct registry_guard guard;
+	int cancel_state;
 
 	if (getpid() != follower_process || atomic_exchange(&retiring, true))
 		return false;
@@ -233,7 +234,10 @@ static bool retire(void)
 		os_futex_wake(&files[0]->wake);
 	}
 	registry_unlock(&guard);
+	/* A thread can return with a cancellation pending, which would replace its result. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_join(follower, NULL);
+	pthread_setcancelstate(cancel_state, NULL);
 	return true;
 }
 
