@@ -91,6 +91,18 @@ def test_a_program_gains_at_most_one_thread(tracer, writer, write_path):
     assert int(status_of(program.pid)["Threads"]) <= 2
 
 
+def test_the_librarys_thread_has_a_small_stack_beside_the_thread_locals(tracer, build, install,
+                                                                        tmp_path):
+    ballast = tmp_path / "ballast.c"
+    ballast.write_text("__thread char ballast[1 << 20];\n")
+    program = Puppet(tracer, "prlimit", "--stack=67108864:", build("writer.c", ballast), "-i")
+    if not install.sanitized:
+        assert int(status_of(program.pid)["VmSize"].split()[0]) < 32768
+    tracer.start_session()
+    program.order(100)
+    assert spans(tracer.finish()) == {0: range(100)}
+
+
 def test_a_program_outlives_its_daemon(tracer, writer, write_path):
     tracer.start_session(channel=TINY)
     program = Puppet(tracer, writer, "-i")

@@ -1,5 +1,6 @@
 #include "tracer/follower.h"
 
+#include <link.h>
 #include <linux/close_range.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
@@ -22,6 +23,7 @@
 #define SYS_futex_waitv 449
 #endif
 
+#define STACK_ROOM (256 * KIB)
 #define POLL_INTERVAL (100 * NS_PER_MS)
 
 static pthread_t follower;
@@ -132,14 +134,46 @@ static void watch_from_now(struct watch *watch)
 	registry_unlock(&guard);
 }
 
+static int add_thread_locals(struct dl_phdr_info *object, size_t size, void *total)
+{
+	(void)size;
+	for (size_t i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_TLS)
+			*(size_t *)total +=
+				object->dlpi_phdr[i].p_memsz + object->dlpi_phdr[i].p_align;
+	return 0;
+}
+
+/*
+ * The usual 8 MiB would count against the program's limits, and by itself make mlockall() fail.
+ * glibc puts thread-local variables in the stack. Their room is fixed before main(), so a child of
+ * fork() need not ask the dynamic linker again.
+ */
+static size_t stack_size(void)
+{
+	static size_t size;
+
+	if (!size) {
+		size = STACK_ROOM;
+		dl_iterate_phdr(add_thread_locals, &size);
+	}
+	return round_up(size, (uint64_t)getpagesize());
+}
+
 /* Call with the registry locked. The thread must begin with stand_apart(). */
 static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, stack_size());
 	STORE(starting, 1);
-	if (!pthread_create(thread, NULL, run, argument))
-		return true;
-	STORE(starting, 0);
-	return false;
+
+	const bool started = !pthread_create(thread, &attributes, run, argument);
+	if (!started)
+		STORE(starting, 0);
+	pthread_attr_destroy(&attributes);
+	return started;
 }
 
 static void stand_apart(void)
