@@ -38,15 +38,17 @@ static void lowest_descriptor(void)
 	}
 }
 
-static void *lowest_descriptor_in_thread(void *unused)
+/* Waits, since pthread_exit() itself opens a library. */
+static void *lowest_descriptor_after(void *main_thread)
 {
+	CHECK(!pthread_join((pthread_t)main_thread, NULL));
 	lowest_descriptor();
-	return unused;
+	return NULL;
 }
 
 static void lowest_descriptor_without_main(void)
 {
-	CHECK(!pthread_detach(start_thread(lowest_descriptor_in_thread, 0)));
+	CHECK(!pthread_detach(start_thread(lowest_descriptor_after, (long)pthread_self())));
 	pthread_exit(NULL);
 }
 
