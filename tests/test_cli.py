@@ -618,6 +618,13 @@ def test_a_snapshot_goes_where_it_is_told(tracer, build):
         assert read_trace(path).values("number") == [0, 1]
 
 
+def test_export_takes_a_path_in_the_home(tracer, writer):
+    tracer.start_session()
+    tracer.run(writer, "-n", 3)
+    tracer.furrow("export", "--format=jsonl", "--output=~/events")
+    assert (tracer.home / "events").read_text().count("test:tick") == 3
+
+
 def test_view_takes_a_session_or_a_path(tracer, build):
     tracer.start_session(events="cli:done")
     tracer.run(build("cli_events.c"), 7)

@@ -145,6 +145,12 @@ def test_each_source_of_options_overrides_the_one_before(sandbox):
     assert "more:2" in sandbox.run("lttng-sessiond", "-f", "more", status=1).stderr
 
 
+def test_a_tilde_that_no_shell_expanded_is_the_home(sandbox):
+    (sandbox.home / "file").write_text("[sessiond]\npidfile=~/pid\n")
+    daemon = sandbox.start_daemon("lttng-sessiond", "--config=~/file")
+    assert int((sandbox.home / "pid").read_text()) == daemon.pid
+
+
 def test_a_file_of_options_takes_effect_or_is_remarked_on(sandbox):
     def start(text):
         (sandbox.home / "file").write_text(text)

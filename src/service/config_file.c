@@ -12,12 +12,6 @@ enum {
 	MAX_LINES = 100000,
 };
 
-/* Options point into these for as long as the process lives. */
-static struct value {
-	struct value *next;
-	char text[];
-} * values;
-
 static char *trim(char *text)
 {
 	return text_trim_end(text + strspn(text, " \t\r\n"));
@@ -84,16 +78,7 @@ static bool read_property(const struct reading *reading, char *line, struct erro
 		       "the '#' is part of the value; after a value, a comment starts with ';'");
 	if (!row->placeholder)
 		return set_flag(row, trim(line), error);
-
-	const char *text = trim(line);
-	const size_t size = strlen(text) + 1;
-	struct value *value = malloc(sizeof(*value) + size);
-	if (!value)
-		return fail_memory(error);
-	memcpy(value->text, text, size);
-	value->next = values;
-	values = value;
-	return option_set(row, value->text, error);
+	return option_set(row, trim(line), error);
 }
 
 static void read_heading(struct reading *reading, char *line)

@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -58,6 +59,34 @@ const struct option_row *option_tables_find(const struct option_row *const *tabl
 	return row;
 }
 
+static bool takes_path(const struct option_row *row)
+{
+	const char *kind = row->placeholder ?: "";
+
+	return !strcmp(kind, "FILE") || !strcmp(kind, "DIR") || !strcmp(kind, "PATH");
+}
+
+static bool set_text(const struct option_row *row, const char *text, struct error *error)
+{
+	/* Options point into these for as long as the process lives. */
+	static struct value {
+		struct value *next;
+		char text[];
+	} * values;
+	/* No shell expands the ~ of --output=~/traces, or one in a file. */
+	const bool at_home = takes_path(row) && *text == '~' && (!text[1] || text[1] == '/');
+	const char *home = at_home ? getenv("HOME") ?: "" : "";
+	struct value *value = malloc(sizeof(*value) + strlen(home) + strlen(text) + 1);
+
+	if (!value)
+		return fail_memory(error);
+	stpcpy(stpcpy(value->text, home), text + (*home != '\0'));
+	value->next = values;
+	values = value;
+	*row->text = value->text;
+	return true;
+}
+
 bool option_set(const struct option_row *row, const char *value, struct error *error)
 {
 	if (row->refusal)
@@ -67,9 +96,7 @@ bool option_set(const struct option_row *row, const char *value, struct error *e
 		return fail(error, "usage", "the option '--%s' needs a value", row->name);
 	if (row->flag)
 		*row->flag = (value != NULL) != row->negates;
-	if (row->text)
-		*row->text = value;
-	return true;
+	return !row->text || set_text(row, value, error);
 }
 
 bool option_tables_parse(const struct option_row *const *tables, int argc, char **argv,

@@ -10,10 +10,11 @@ struct option_row {
 	/* At most one of the two. With neither, the option changes nothing. */
 	bool *flag;
 	const char **text;
-	const char *placeholder; /* Null if it takes no value. */
-	const char *help;	 /* Null leaves it out of the help. */
-	const char *refusal;	 /* Why it cannot be used. */
-	bool negates;		 /* It turns its flag off. */
+	const char
+		*placeholder; /* Null if it takes no value. FILE, DIR and PATH may start with ~/. */
+	const char *help;     /* Null leaves it out of the help. */
+	const char *refusal;  /* Why it cannot be used. */
+	bool negates;	      /* It turns its flag off. */
 };
 
 /* An option that is not given keeps its value. */
@@ -23,7 +24,7 @@ bool option_tables_parse(const struct option_row *const *tables, int argc, char 
 const struct option_row *option_tables_find(const struct option_row *const *tables,
 					    const char *name);
 
-/* `value` must last. For a flag, it is null to turn it off. */
+/* Copies `value`. For a flag, it is null to turn it off. */
 bool option_set(const struct option_row *row, const char *value, struct error *error);
 
 /* `width` is that of the column of options. */

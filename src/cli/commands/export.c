@@ -4,6 +4,7 @@
 
 #include "cli/document.h"
 #include "cli/options.h"
+#include "cli/paths.h"
 #include "cli/reading.h"
 #include "cli/replacement.h"
 #include "cli/terminal.h"
@@ -84,11 +85,17 @@ static bool run(struct call *call, struct error *error)
 	const struct export_format *format = find_format(option_text(call, FORMAT), error);
 	const char *given = option_text(call, OUTPUT);
 	const char *path = given && strcmp(given, "-") != 0 ? given : NULL;
+	char expanded[PATH_MAX];
 	AUTO_REPLACEMENT struct replacement file = { 0 };
 	AUTO_READING struct reading reading = { 0 };
 
 	if (!format)
 		return false;
+	if (path && *path == '~') {
+		if (!path_absolute(path, expanded, error))
+			return false;
+		path = expanded;
+	}
 	if (!path && document_is_open())
 		return fail(error, "usage", "--json takes standard output, so it needs --output");
 	if (path && !replacement_open(&file, path, error))
