@@ -145,7 +145,7 @@ static bool run(struct error *error)
 	if (listener < 0 || !loop_run(&self, listener, announce_ready, error))
 		return false;
 	unlinkat(self.rundir, RUNDIR_SOCKET, 0);
-	triggers_close(&self);
+	triggers_close();
 	/* The lock is kept to the end, so that no command starts any more. */
 	pthread_mutex_lock(&self.lock);
 	daemon_close(&self);

@@ -115,9 +115,8 @@ void triggers_remove(struct trigger *trigger)
 }
 
 /* Hidden sessions end with all the others. */
-void triggers_close(struct daemon *daemon)
+void triggers_close(void)
 {
-	(void)daemon;
 	pthread_mutex_lock(&triggers.lock);
 	triggers.closing = true;
 	pthread_cond_signal(&triggers.work);

@@ -43,4 +43,4 @@ bool triggers_add(struct daemon *daemon, struct trigger *trigger, struct error *
 void triggers_remove(struct trigger *trigger);
 
 /* Ends all triggers and watchers, before the daemon closes. Call with no lock. */
-void triggers_close(struct daemon *daemon);
+void triggers_close(void);
