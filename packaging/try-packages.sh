@@ -65,8 +65,12 @@ try_all() {
 
 	apt-get -qq install ./furrow-lttng-default_*.deb
 	try_lttng theirs
+	cc app.c -o later -llttng-ust -llttng-ust-common
+	try_lttng later
+	test -z "$(ldconfig 2>&1 | grep lttng)"
 	has "furrow's liblttng-ust" furrow doctor ./theirs
 	dpkg --remove furrow-lttng-default
+	cc app.c -o theirs -llttng-ust
 	has '=> /lib/[^/]*/liblttng-ust.so.1' ldd theirs
 }
 
