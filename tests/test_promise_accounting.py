@@ -154,3 +154,15 @@ def test_an_overwriting_channel_on_disk_ends_with_the_newest_events(tracer, writ
     assert seqs[-100:] == list(range(99900, 100000))
     assert summary["recorded"] == len(seqs)
     assert summary["channels"][0]["overwritten_blocks"] > 0
+
+
+def test_a_program_that_can_map_no_ring_counts_its_events_in_any_number_of_channels(tracer, writer):
+    tracer.furrow("create", "test", f"--output={tracer.output}")
+    for channel in range(10):
+        tracer.furrow("enable-channel", "-u", "--buffers-pid", f"c{channel}")
+        tracer.furrow("enable-event", "-u", f"--channel=c{channel}", "test:*")
+    tracer.furrow("start")
+    tracer.run("prlimit", "--fsize=65536", writer, "-n", 7)
+    reply = tracer.request("stop")
+    assert reply["summary"]["lost"] == 8 * 7
+    assert any("lost 14 events that no total includes" in text for text in reply["warnings"])

@@ -76,6 +76,7 @@ AT(shm_process, name, 24);
 AT(shm_process, pid_namespace, 40);
 AT(shm_process, unrecorded, 48);
 AT(shm_process, problem, 176);
+AT(shm_process, unrecorded_elsewhere, 432);
 
 SIZE(shm_manifest_entry, 8);
 AT(shm_manifest_entry, loaded, 4);

@@ -173,7 +173,8 @@ struct shm_process {
 		shared_u64 count;
 	} unrecorded[PROCESS_UNRECORDED_SLOTS];
 	char problem[256]; /* What it could not do, as a sentence. */
-	char reserved[80];
+	shared_u64 unrecorded_elsewhere; /* In the channels that found no slot. */
+	char reserved[72];
 };
 
 /* The event classes of one executable or library: each a 32-bit size and a description. */

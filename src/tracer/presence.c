@@ -177,8 +177,9 @@ void presence_count_unrecorded(const struct presence *presence, uint64_t channel
 		if (holder == channel)
 			chosen = &shared->unrecorded[i];
 	}
-	if (chosen)
-		atomic_fetch_add_explicit(&chosen->count, 1, memory_order_relaxed);
+	if (shared)
+		atomic_fetch_add_explicit(chosen ? &chosen->count : &shared->unrecorded_elsewhere,
+					  1, memory_order_relaxed);
 }
 
 void presence_forget_channel(const struct presence *presence, uint64_t channel)

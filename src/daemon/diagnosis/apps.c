@@ -1,6 +1,7 @@
 #include "daemon/diagnosis/apps.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -232,9 +233,17 @@ uint64_t app_unrecorded(const struct app *app, uint64_t channel)
 
 bool app_problem(const struct app *app, char *text, size_t size)
 {
-	snprintf(text, size, "%s (pid %d) %s.", app->header.name, app->header.pid,
-		 app->header.problem);
-	return app->header.problem[0];
+	const uint64_t elsewhere = app->header.unrecorded_elsewhere;
+	char more[160] = "";
+
+	if (elsewhere)
+		snprintf(more, sizeof(more),
+			 " It lost %" PRIu64 " events that no total includes, in channels beyond "
+			 "the %d that it counts apart.",
+			 elsewhere, PROCESS_UNRECORDED_SLOTS);
+	snprintf(text, size, "%s (pid %d) %s.%s", app->header.name, app->header.pid,
+		 app->header.problem[0] ? app->header.problem : "could not map some buffers", more);
+	return app->header.problem[0] || elsewhere;
 }
 
 static void sweep_one(void *context, const struct app *app)
