@@ -65,7 +65,7 @@ def test_every_command_has_help_with_an_example_that_parses(sandbox, commands):
         assert example[:2] == ["furrow", command]
         result = sandbox.furrow("--no-sessiond", *example[1:], status=None)
         assert result.returncode in (0, 1), result.stderr
-        assert not re.search("is missing|not built|not both", result.stderr), command
+        assert not re.search("is missing|furrow has no --|not both", result.stderr), command
 
 
 def test_names_are_listed_for_completion(sandbox):
@@ -142,7 +142,11 @@ def test_version_needs_no_daemon(sandbox):
     ("snapshot record net://", 1, "names no host"),
     ("snapshot del-output", 1, "number or name"),
     ("snapshot list-output -m 1M", 1, "takes only --session"),
-    ("--mi xml list", 1, "--mi is not built yet"),
+    ("--mi xml list", 1, "no --mi; use --json or, for LTTng's XML, the lttng command"),
+    ("list --mi=xml", 2, "no --mi; use --json"),
+    ("-v list", 1, "no --verbose; --json shows"),
+    ("create --no-consumer", 1, "use --no-output"),
+    ("add-trigger --condition=event-rule-matches --type=python", 1, "with enable-event"),
     ("enable-event -k --syscall --tracepoint x", 1, "not both"),
     ("enable-event -u -p x", 1, "give --userspace or --python, not both"),
     ("enable-event --loglevel=WARN -p x", 1, "--python has CRITICAL, ERROR, WARNING"),

@@ -28,7 +28,7 @@ enum kind {
 	KIND_TIMEOUT,  /* Microseconds, or -1 for `inf`. */
 	KIND_LEVEL,    /* The number of a log level. */
 	KIND_REST,     /* An operand that ends the options; its words are in `call->rest`. */
-	KIND_UNBUILT,  /* LTTng has it, and furrow refuses it by name. */
+	KIND_REFUSED,  /* LTTng has it, and furrow does not. Its `help` says what to use. */
 };
 
 /* An option or, if it has no name, an operand. Operands are filled in the order of their rows. */
@@ -50,9 +50,10 @@ struct parameter {
 	bool repeats;
 };
 
-#define UNBUILT(long_name, short_name) \
+#define REFUSED(long_name, short_name, remedy) \
 	{ \
-		.name = (long_name), .letter = (short_name), .kind = KIND_UNBUILT \
+		.name = (long_name), .letter = (short_name), .kind = KIND_REFUSED, \
+		.help = (remedy) \
 	}
 #define SESSION_OPTION \
 	{ \

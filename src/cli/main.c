@@ -8,6 +8,8 @@
 #include "cli/terminal.h"
 #include "cli/usage.h"
 
+#define LTTNG_COMMAND "the lttng command that 'furrow lttng-env' provides"
+
 enum {
 	STATUS_FAILED = 1,
 	STATUS_SYNTAX = 2
@@ -33,9 +35,10 @@ static const struct parameter parameters[] = {
 	[COMMAND] = { .kind = KIND_REST, .placeholder = "COMMAND" },
 	{ "group", 'g', KIND_TEXT, "GROUP",
 	  .help = "Has no effect: the daemon chooses the tracing group" },
-	UNBUILT("mi", 'm'),
-	UNBUILT("sessiond-path", 0),
-	UNBUILT("verbose", 'v'),
+	REFUSED("mi", 'm', "use --json or, for LTTng's XML, " LTTNG_COMMAND),
+	REFUSED("sessiond-path", 0, "start that daemon yourself first, or use " LTTNG_COMMAND),
+	REFUSED("verbose", 'v',
+		"--json shows the daemon's replies, and 'furrow doctor' checks the set-up"),
 };
 
 const struct command program = {

@@ -64,7 +64,7 @@ static void build_grammar(const struct command *command, struct grammar *grammar
 		const struct parameter *row = &command->parameters[i];
 		int argument = row->kind <= KIND_NAME ? no_argument : required_argument;
 
-		if (row->kind == KIND_UNBUILT || row->optional)
+		if (row->kind == KIND_REFUSED || row->optional)
 			argument = optional_argument;
 		if (row->name)
 			*name++ = (struct option){ row->name, argument, NULL,
@@ -88,6 +88,11 @@ static const struct parameter *row_of(const struct command *command, int found)
 	return NULL;
 }
 
+static bool refuse_by_name(const struct parameter *row, struct error *error)
+{
+	return fail(error, "unsupported", "furrow has no --%s; %s", row->name, row->help);
+}
+
 static bool refuse_long_option(const struct command *command, const struct grammar *grammar,
 			       const char *word, struct error *error)
 {
@@ -96,10 +101,19 @@ static bool refuse_long_option(const struct command *command, const struct gramm
 	struct nearest nearest = { .word = name };
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
-	for (size_t i = 0; i < program.parameter_count; i++)
-		if (program.parameters[i].name && !strcmp(program.parameters[i].name, name))
-			return fail(error, ERROR_SYNTAX, "--%s goes before the command: %s --%s %s",
-				    name, program_name(), name, command->name);
+	for (size_t i = 0; i < program.parameter_count; i++) {
+		const struct parameter *row = &program.parameters[i];
+
+		if (!row->name || strcmp(row->name, name) != 0)
+			continue;
+		if (row->kind == KIND_REFUSED) {
+			refuse_by_name(row, error);
+			error->code = ERROR_SYNTAX;
+			return false;
+		}
+		return fail(error, ERROR_SYNTAX, "--%s goes before the command: %s --%s %s", name,
+			    program_name(), name, command->name);
+	}
 	for (const struct option *option = grammar->names; option->name; option++) {
 		nearest_consider(&nearest, option->name);
 		if (*name && !strncmp(option->name, name, strlen(name)))
@@ -173,7 +187,7 @@ static bool parse_level(const char *text, uint64_t *number, struct error *error)
 
 static bool convert(enum kind kind, const char *text, json_t **value, struct error *error)
 {
-	static bool (*const parsers[KIND_UNBUILT + 1])(const char *, uint64_t *, struct error *) = {
+	static bool (*const parsers[KIND_REFUSED + 1])(const char *, uint64_t *, struct error *) = {
 		[KIND_SIZE] = parse_size,   [KIND_DURATION] = parse_duration,
 		[KIND_COUNT] = parse_count, [KIND_TIMEOUT] = parse_timeout,
 		[KIND_LEVEL] = parse_level,
@@ -207,8 +221,8 @@ static bool take(struct call *call, const struct parameter *row, const char *tex
 {
 	struct error cause;
 
-	if (row->kind == KIND_UNBUILT)
-		return fail(error, "unsupported", "the option --%s is not built yet", row->name);
+	if (row->kind == KIND_REFUSED)
+		return refuse_by_name(row, error);
 
 	const size_t index = (size_t)(row - call->command->parameters);
 	AUTO_JSON json_t *earlier = json_incref(call->values[index]);

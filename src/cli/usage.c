@@ -29,7 +29,7 @@ static const struct parameter *row_at(const struct command *command, size_t inde
 
 static bool is_option(const struct parameter *row)
 {
-	return row->name && row->kind != KIND_UNBUILT;
+	return row->name && row->kind != KIND_REFUSED;
 }
 
 static bool describe(const struct command *command, struct error *error)
@@ -94,7 +94,7 @@ static void show_parameter(const struct parameter *row)
 	const char letter[] = { '-', row->letter, ',', '\0' };
 	char form[64];
 
-	if (row->kind == KIND_UNBUILT || !row->help)
+	if (row->kind == KIND_REFUSED || !row->help)
 		return;
 	if (row->name)
 		snprintf(form, sizeof(form), "%3s --%s%s%s%s%s", row->letter ? letter : "",

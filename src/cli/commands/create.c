@@ -37,7 +37,7 @@ static const struct parameter parameters[] = {
 	{ "shm-path", 0, KIND_PATH, "DIR", "Keep the rings there, for 'recover' after a crash",
 	  .key = "shm_path" },
 	DESTINATION_OPTIONS,
-	UNBUILT("no-consumer", 0),
+	REFUSED("no-consumer", 0, "use --no-output"),
 };
 
 static bool add_live_timer(const struct call *call, json_t *request, struct error *error)

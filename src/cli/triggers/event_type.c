@@ -57,7 +57,10 @@ bool event_type_take(json_t *condition, const char *text, bool only_domain, stru
 	for (size_t i = 0; i < COUNT_OF(agents); i++)
 		if (!strncasecmp(text, agents[i], strlen(agents[i])))
 			return fail(error, "unsupported",
-				    "triggers on logging agents (%.100s) are not built yet", text);
+				    "triggers cannot watch logging agents (%.100s), which send "
+				    "events only to sessions; record the loggers with "
+				    "enable-event, and follow them with 'furrow tail'",
+				    text);
 	return fail(error, "usage", "unknown type or domain '%.100s'; furrow has 'user'%s", text,
 		    only_domain
 			    ? " and 'kernel'"
