@@ -183,7 +183,8 @@ def test_a_command_that_cannot_be_run_leaves_no_trace(sandbox):
 def test_without_privilege_it_names_what_is_needed_and_runs_nothing(make_sandbox):
     sandbox = make_sandbox(uid=OTHER_UID)
     result = record(sandbox, "echo", "ran", status=125)
-    assert "root" in result.stderr and not result.stdout and not sandbox.output.exists()
+    assert "needs root" in result.stderr and "sudo furrow record" in result.stderr
+    assert not result.stdout and not sandbox.output.exists()
 
 
 def test_system_wide_needs_kernel(sandbox):

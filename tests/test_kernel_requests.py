@@ -290,7 +290,7 @@ def test_a_users_own_daemon_names_what_is_needed(make_sandbox):
     sandbox.start_daemon()
     sandbox.furrow("create", "mine", "--no-output")
     message = sandbox.furrow("enable-event", "-k", "sched_switch", status=1).stderr
-    assert "needs root" in message and "'tracing'" in message
+    assert message.count("needs root") == 1 and "'tracing'" in message
 
 
 def test_a_daemon_can_be_told_to_leave_the_kernel_alone(sandbox):

@@ -85,8 +85,7 @@ static bool explain_no_mount(struct error *error)
 	if (geteuid())
 		return fail(error, "permission",
 			    "kernel tracing needs root (CAP_SYS_ADMIN) or write access to tracefs "
-			    "at %s, and the daemon runs as user %u: use root's daemon, with sudo "
-			    "or as a member of the tracing group",
+			    "at %s, and user %u has neither",
 			    SYSTEM_MOUNT, geteuid());
 	return fail(error, "permission",
 		    "root may not mount tracefs here: kernel tracing needs CAP_SYS_ADMIN, or a "

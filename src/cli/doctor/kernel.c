@@ -57,7 +57,8 @@ void examine_kernel(struct exam *exam)
 
 	if (!count_events(exam, false, &tracepoints, &error)) {
 		exam_find(exam, CHECK, VERDICT_NOTE, "%s", error.message);
-		if (!strcmp(error.code, "permission"))
+		/* A daemon's refusal has the remedy in it. */
+		if (!strcmp(error.code, "permission") && !exam->own_daemon && !exam->system_daemon)
 			exam_advise(exam,
 				    "to trace the kernel, use a daemon that root has started");
 		return;

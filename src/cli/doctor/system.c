@@ -169,7 +169,7 @@ static void check_system_daemon(struct exam *exam)
 				: "; it admits you, so your commands go to it");
 	} else if (!strcmp(error.code, CONTROL_NO_DAEMON)) {
 		exam_find(exam, check, VERDICT_OK,
-			  "not running; only tracing other users needs it");
+			  "not running; only tracing the kernel or other users needs it");
 	} else if (!strcmp(error.code, "timeout")) {
 		exam_find(exam, check, is_set("FURROW_RUNDIR") ? VERDICT_NOTE : VERDICT_FAIL, "%s",
 			  error.message);

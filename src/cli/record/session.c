@@ -141,8 +141,14 @@ static bool add_kernel(struct call *call, const struct session_plan *plan, struc
 				"kernel", "channel", MAIN_CHANNEL, "overwrite", false,
 				"subbuf_size", number_or(plan->subbuf_size, kernel_subbuf_size()),
 				"num_subbuf", number_or(plan->num_subbuf, KERNEL_NUM_SUBBUF),
-				"shrink", !plan->subbuf_size && !plan->num_subbuf)))
+				"shrink", !plan->subbuf_size && !plan->num_subbuf))) {
+		/* The daemon would point to root's daemon, which a recording never uses. */
+		if (geteuid() && !strcmp(error->code, "permission"))
+			fail(error, "permission",
+			     "--kernel needs root (CAP_SYS_ADMIN) or write access to tracefs; use "
+			     "'sudo furrow record'");
 		return false;
+	}
 
 	/* A name would double the size of a small event, and scheduling events have it. */
 	if (!succeeded(call_ask(call, error, "add-context", "{ss s[ss]}", "domain", "kernel",

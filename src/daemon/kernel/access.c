@@ -8,8 +8,6 @@
 #include "daemon/options.h"
 #include "kernel/feed.h"
 
-#define WHO_MAY "tracing the kernel needs root, or root's daemon and membership of the group '%s'"
-
 bool kernel_request_admit(const struct request *request, struct error *error)
 {
 	const struct credentials *client = &request->client->credentials;
@@ -23,12 +21,16 @@ bool kernel_request_admit(const struct request *request, struct error *error)
 	/* The socket has a guard too, but an adopted trigger's owner does not come through it. */
 	if (client->uid != 0 && client->uid != geteuid() &&
 	    !credentials_in_group(client, request->daemon->group))
-		return fail(error, "permission", WHO_MAY, group);
+		return fail(error, "permission",
+			    "tracing the kernel needs root, or root's daemon and membership of the "
+			    "group '%s'",
+			    group);
 	if (kernel_check_access(&cause))
 		return true;
 	if (geteuid() != 0 && !strcmp(cause.code, "permission"))
-		return fail(error, "permission", WHO_MAY "; this daemon runs as user %u: %.700s",
-			    group, geteuid(), cause.message);
+		return fail(error, "permission",
+			    "%.700s; use root's daemon, with sudo or as a member of the group '%s'",
+			    cause.message, group);
 	*error = cause;
 	return false;
 }
