@@ -170,7 +170,11 @@ def test_addresses_get_their_functions_and_lines(sandbox, program):
     sandbox.furrow("record", "-o", sandbox.output, "--functions", "--", program, 2)
     source = (PROGRAMS / "view_events.c").read_text().splitlines()
     call = source.index("\t\temit(number);") + 1
-    text = sandbox.furrow("view", sandbox.output, "--symbols").stdout
+    result = sandbox.furrow("view", sandbox.output, "--symbols")
+    text = result.stdout
+    assert "no known file" not in result.stderr
+    entries = re.findall(r"func_entry: .* ip = (.*?) }, { addr = (.*?), call_site", text)
+    assert entries and all(ip == function for ip, function in entries)
     assert re.search(r"addr = 0x\w+ <emit \(\S*view_events.c:\d+\)>, "
                      rf"call_site = 0x\w+ <main \(\S*view_events.c:{call}\)>", text)
     assert re.sub(r"(0x\w+) <.*?>", r"\1", text) == sandbox.furrow("view", sandbox.output).stdout

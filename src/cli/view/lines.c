@@ -27,6 +27,7 @@ struct lines {
 
 	struct activity *activity;
 	const struct activity_thread *thread;
+	const char *event; /* The name of the one that is being printed. */
 	uint64_t addresses, named;
 };
 
@@ -41,16 +42,23 @@ static bool holds_addresses(const char *name)
 	return false;
 }
 
+static bool is_from(const struct lines *lines, const char *provider)
+{
+	return !strncmp(lines->event, provider, strlen(provider));
+}
+
 static const char *name_address(void *context, const char *field, uint64_t address)
 {
 	struct lines *lines = context;
 	struct activity *activity = lines->activity;
+	const bool is_ip = !strcmp(field, "ip");
 	uint32_t name;
 
-	if (!address)
+	/* The state dump's `ip` is in the tracer, whose file the dump may have yet to tell of. */
+	if (!address || (is_ip && is_from(lines, "lttng_ust_statedump:")))
 		return NULL;
-	/* All but `addr` are return addresses, whose line is that of the byte before. */
-	if (strcmp(field, "addr") != 0) {
+	/* Any but a function's own address is one to return to, whose line is the byte before's. */
+	if (strcmp(field, "addr") != 0 && !(is_ip && is_from(lines, "lttng_ust_cyg_profile"))) {
 		name = activity_site(activity, lines->thread, address);
 	} else {
 		name = activity_function(activity, lines->thread, address);
@@ -126,6 +134,7 @@ static bool take(struct lines *lines, const struct ctf_item *item, struct error 
 		return warn_of_loss(lines, item, error);
 	if (lines->sieve && !sieve_passes(lines->sieve, item))
 		return !lines->sieve->failed || fail_memory(error);
+	lines->event = item->cursor->event->name ?: "";
 	lines->unprintable += !print_event(&lines->printer, &lines->caches[item->input->number],
 					   item->cursor, &lines->out);
 	if (lines->out.failed)
