@@ -118,6 +118,7 @@ def test_in_place_hides_stray_files_and_bad_indexes(sandbox, trace):
     index = stream.parent / "index" / f"{stream.name}.idx"
     index.write_bytes(index.read_bytes()[:-72])
     (stream.parent / "notes").write_text("mine")
+    assert "dropped 1 file, 0 packets" in sandbox.furrow("repair", "-o", "copy", trace).stdout
     assert repair(sandbox, "--in-place", trace)["dropped"]["files"] == 2
     assert (stream.parent / ".notes.dropped-1").read_text() == "mine"
     assert [len(rows(trace, reader)) for reader in READERS] == [ROWS, ROWS]

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -22,6 +24,12 @@ void terminal_divert(void (*take_warning)(const char *text));
 
 /* Appends text as a line would show it. */
 void terminal_escape(struct buffer *line, const char *text);
+
+/* The ending of a noun that follows the count. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 /* To standard output. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

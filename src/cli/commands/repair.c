@@ -79,12 +79,16 @@ static bool run(struct call *call, struct error *error)
 static void say_counts(const char *subject, const char *reason, const json_t *counts)
 {
 	const json_t *dropped = json_object_get(counts, "dropped");
+	const json_int_t files = member_number(dropped, "files"),
+			 packets = member_number(dropped, "packets"),
+			 declarations = member_number(dropped, "declarations"),
+			 bytes = member_number(dropped, "bytes"),
+			 mended = member_number(counts, "mended");
 
-	say("%s%s%s: dropped %lld files, %lld packets, %lld declarations, %lld bytes; "
-	    "mended %lld packets",
-	    subject, *reason ? ": " : "", reason, member_number(dropped, "files"),
-	    member_number(dropped, "packets"), member_number(dropped, "declarations"),
-	    member_number(dropped, "bytes"), member_number(counts, "mended"));
+	say("%s%s%s: dropped %lld file%s, %lld packet%s, %lld declaration%s, %lld byte%s; "
+	    "mended %lld packet%s",
+	    subject, *reason ? ": " : "", reason, files, plural(files), packets, plural(packets),
+	    declarations, plural(declarations), bytes, plural(bytes), mended, plural(mended));
 }
 
 static void show(const struct call *call, const json_t *result)

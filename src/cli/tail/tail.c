@@ -62,11 +62,6 @@ static void write_json(struct merge *merge, const struct buffer *line, int64_t t
 					json_stringn_nocheck(line->data, line->size - 1)));
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void report_loss(struct call *call, struct tail_loss loss)
 {
 	if (document_is_open()) {

@@ -6,11 +6,6 @@
 #include "cli/triggers/event_type.h"
 #include "rules/level.h"
 
-static const char *plural(json_int_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 static void say_line(const struct buffer *line)
 {
 	say("%s", line->failed ? "[out of memory]" : line->data);
