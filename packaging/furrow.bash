@@ -18,6 +18,8 @@ _furrow() {
 		choices=$commands
 	elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == snapshot ]]; then
 		choices=$(furrow snapshot --list-commands)
+	elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == regenerate ]]; then
+		choices='metadata statedump'
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
 }

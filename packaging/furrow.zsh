@@ -13,6 +13,8 @@ elif [[ -z $given || $given[1] == help ]]; then
 	compadd -- $names
 elif [[ $before[-1] == snapshot ]]; then
 	compadd -- ${(f)"$(furrow snapshot --list-commands)"}
+elif [[ $before[-1] == regenerate ]]; then
+	compadd -- metadata statedump
 else
 	_files
 fi

@@ -19,6 +19,7 @@ COMPLETIONS = {
     ("--js",): ["--json"],
     ("--group", "tracing", "record", "--func"): ["--functions"],
     ("snapshot", "add"): ["add-output"],
+    ("regenerate", "st"): ["statedump"],
     ("help", "doc"): ["doctor"],
     ("view", "sna"): [],
     ("record", "--", "ls", "--func"): [],
@@ -68,6 +69,7 @@ def test_the_manual_has_every_command_and_option(sandbox, install):
     for page, command in helps.items():
         options = re.findall(r"--[a-z-]+", sandbox.run(*command, "--help").stdout)
         assert options and [name for name in options if name not in pages[page]] == [], page
+    assert pages["furrow-record.1"].count("--num-subbuf") == 1
     named = {f"{name}.{section}" for text in pages.values()
              for name, section in re.findall(r"(furrow[a-z-]*)(?:\\f.)?\((\d)\)", text)}
     assert len(named) > 50 and named <= set(pages)

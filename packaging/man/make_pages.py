@@ -46,6 +46,13 @@ def parse_help(text: str) -> tuple[str, str]:
     return summary.rstrip("."), sections
 
 
+def without_help(body: str) -> str:
+    """A topic without the synopsis and the table of options with which it may open."""
+    opening, heading, rest = body.partition("\n## ")
+    return re.sub(r"\A\n    .*\n|^\| Option \|.*\n(?:\|.*\n)+", "", opening,
+                  flags=re.M) + heading + rest
+
+
 def table_as_list(table: re.Match[str]) -> str:
     """Cells that hold sentences do not fit side by side on a terminal."""
     heads, _, *rows = ([cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)]
@@ -85,6 +92,7 @@ def as_roff(lowdown: str, version: str, page: str, markdown: str) -> str:
     # A terminal has no font for code, so that is bold.
     roff = re.sub(r"\\f(C|\(C[BIR]|\[C[BIR]*\])", r"\\fB", roff)
     roff = re.sub(r"^(\.S[HS]\n.*\n)\.LP\n", r"\1", roff, flags=re.M)  # A heading implies it.
+    roff = re.sub(r"^\.EX\n.*?^\.EE\n", r".RS 4\n\g<0>.RE\n", roff, flags=re.M | re.S)
     date = time.gmtime(int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()))
     return (f'.\\" -*- coding: utf-8 -*-\n.TH {name.upper()} {section} '
             f'{time.strftime("%Y-%m-%d", date)} "furrow {version}"\n.nh\n.ad l\n{roff}')
@@ -111,6 +119,7 @@ def main(lowdown: str, version: str, docs: str, depfile: str, output: str, *path
         name, section = page.rstrip(")").split("(")
         title, _, body = texts.get(topics.get(page, ""), "").partition("\n")
         summary, sections = parse_help(helps[page]) if page in helps else (title[2:], "")
+        body = without_help(body) if page in helps else body
         # The rows of the table of commands say where each is described.
         rows = re.findall(rf"^\|.*`{name.removeprefix('furrow-')}[` ].*", texts["commands"], re.M)
         linked = {places.get(target.removesuffix(".md"), page)

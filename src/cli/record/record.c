@@ -50,7 +50,8 @@ static const struct parameter parameters[] = {
 	[NO_CRASH_HANDLER] = { "no-crash-handler",
 			       .help = "Do not report where a program crashes" },
 	[CRASH_DIR] = { "crash-dir", 0, KIND_PATH, "DIR",
-			.help = "Write each crash report there too, as JSON" },
+			.help = "Write crash reports there too, as JSON (default: "
+				"$FURROW_CRASH_DIR)" },
 	[SUBBUF_SIZE] = { "subbuf-size", 0, KIND_SIZE, "SIZE",
 			  .help = "The size of a sub-buffer (default: 4M)" },
 	[NUM_SUBBUF] = { "num-subbuf", 0, KIND_COUNT, "COUNT",
