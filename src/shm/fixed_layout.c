@@ -73,7 +73,6 @@ AT(shm_process, done, 12);
 AT(shm_process, pid, 16);
 AT(shm_process, flags, 20);
 AT(shm_process, name, 24);
-AT(shm_process, pid_namespace, 40);
 AT(shm_process, unrecorded, 48);
 AT(shm_process, problem, 176);
 AT(shm_process, unrecorded_elsewhere, 432);

@@ -166,7 +166,7 @@ struct shm_process {
 	int32_t pid;
 	shared_u32 flags;
 	char name[16];
-	uint64_t pid_namespace;
+	uint64_t unused; /* Not zero in the files of earlier releases. */
 	/* Events for channels whose rings it could not map. */
 	struct shm_unrecorded {
 		shared_u64 channel;

@@ -5,10 +5,13 @@
 
 #include "base/util.h"
 
+/* Most blocks are routes. They get close sizes, since each page adds to a program's start. */
 enum {
-	SMALLEST_SHIFT = 5,
-	LARGEST_SHIFT = 13,
-	CHUNK_SIZE = 64 << 10,
+	STEP = 32,
+	LARGEST_IN_STEPS = 512,
+	LARGEST_SMALL = 8 << 10,
+	FIRST_CHUNK = 16 << 10,
+	LARGEST_CHUNK = 32 << 10,
 };
 
 struct block {
@@ -16,29 +19,32 @@ struct block {
 	struct block *next_free;
 };
 
-static struct block *free_lists[LARGEST_SHIFT + 1];
+static struct block *free_lists[LARGEST_SMALL / STEP + 1];
 static char *chunk;
 static size_t chunk_left;
 
-static void *map(size_t size)
+static void *map(size_t size, int flags)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags,
+			    -1, 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-static struct block *small_block(unsigned shift)
+static struct block *small_block(size_t size)
 {
-	const size_t size = (size_t)1 << shift;
-	struct block *block = free_lists[shift];
+	struct block *block = free_lists[size / STEP];
 
 	if (block) {
-		free_lists[shift] = block->next_free;
+		free_lists[size / STEP] = block->next_free;
 		return memset(block, 0, size);
 	}
 	if (chunk_left < size) {
-		chunk = map(CHUNK_SIZE);
-		chunk_left = chunk ? CHUNK_SIZE : 0;
+		const size_t chunk_size = chunk ? LARGEST_CHUNK : FIRST_CHUNK;
+
+		/* One call fills it in for much less than a fault for each page. */
+		chunk = map(chunk_size, MAP_POPULATE);
+		chunk_left = chunk ? chunk_size : 0;
 		if (!chunk)
 			return NULL;
 	}
@@ -48,18 +54,27 @@ static struct block *small_block(unsigned shift)
 	return block;
 }
 
+static size_t small_size_for(size_t size)
+{
+	size_t power = LARGEST_IN_STEPS;
+
+	if (size <= power)
+		return round_up(size, STEP);
+	while (power < size)
+		power *= 2;
+	return power;
+}
+
 void *heap_alloc(size_t size)
 {
-	unsigned shift = SMALLEST_SHIFT;
-
 	size += sizeof(struct block);
-	while (shift <= LARGEST_SHIFT && (size_t)1 << shift < size)
-		shift++;
+	if (size <= LARGEST_SMALL)
+		size = small_size_for(size);
 
-	struct block *block = shift > LARGEST_SHIFT ? map(size) : small_block(shift);
+	struct block *block = size > LARGEST_SMALL ? map(size, 0) : small_block(size);
 	if (!block)
 		return NULL;
-	block->size = shift > LARGEST_SHIFT ? size : (size_t)1 << shift;
+	block->size = size;
 	return block + 1;
 }
 
@@ -69,12 +84,10 @@ void heap_free(void *memory)
 		return;
 
 	struct block *block = (struct block *)memory - 1;
-	if (block->size > (size_t)1 << LARGEST_SHIFT) {
+	if (block->size > LARGEST_SMALL) {
 		munmap(block, block->size);
 		return;
 	}
-
-	const int shift = __builtin_ctzl(block->size);
-	block->next_free = free_lists[shift];
-	free_lists[shift] = block;
+	block->next_free = free_lists[block->size / STEP];
+	free_lists[block->size / STEP] = block;
 }

@@ -73,11 +73,8 @@ static struct shm_process *fill(int fd, uint32_t flags)
 	struct shm_process header = { .magic = { SHM_KIND_PROCESS, SHM_VERSION },
 				      .pid = getpid(),
 				      .flags = flags };
-	struct stat namespace;
 
 	prctl(PR_GET_NAME, header.name);
-	if (!stat("/proc/self/ns/pid", &namespace))
-		header.pid_namespace = namespace.st_ino;
 	if (fchmod(fd, 0600) || flock(fd, LOCK_EX | LOCK_NB) ||
 	    !os_write_at(fd, &header, sizeof(header), 0))
 		return NULL;
