@@ -106,7 +106,8 @@ def test_a_session_without_output_outlasts_its_rings_and_makes_no_files(tracer, 
     for rounds in range(1, 13):
         tail.wait_for(100 * rounds)
         puppet.order(100)
-    assert "dropped" not in tracer.furrow("destroy").stderr
+    tail.wait_for(1300)
+    assert tracer.furrow("destroy").stderr == ""
     assert tail.end() == ""
     assert seqs(tail.lines) == list(range(1300))
     assert [path for path in tracer.home.rglob("*") if path.is_file()] == [tail.path]

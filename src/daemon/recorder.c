@@ -489,6 +489,13 @@ struct tally recorder_tally(struct recorder *recorder, uint64_t id)
 	return tally;
 }
 
+bool recorder_was_tailed(struct recorder *recorder, uint64_t id)
+{
+	const struct recorded_channel *channel = find_channel(recorder, id);
+
+	return channel && channel->tailed;
+}
+
 uint64_t recorder_crashes(const struct recorder *recorder)
 {
 	return recorder->recording.crashes;

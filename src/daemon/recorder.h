@@ -95,6 +95,9 @@ bool recorder_channel(const struct recorder *recorder, uint64_t id, struct chann
 
 struct tally recorder_tally(struct recorder *recorder, uint64_t id);
 
+/* Whether a tail has taken events of a channel that has no output. */
+bool recorder_was_tailed(struct recorder *recorder, uint64_t id);
+
 /* How many processes have crashed, as far as the thread has seen. */
 uint64_t recorder_crashes(const struct recorder *recorder);
 

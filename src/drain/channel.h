@@ -71,6 +71,7 @@ struct recorded_channel {
 	uint64_t round_fill; /* Brought by the current round of its kernel feed. */
 	/* Under the recorder's lock. */
 	struct tally published;
+	_Atomic bool tailed; /* Tails have taken events that no tally counts. */
 };
 
 /* For damage that is met again and again, such as a file that was cut short. */

@@ -217,7 +217,8 @@ json_t *summary_of(struct request *request, struct session *session)
 					   tally.descriptions == tally.recorded &&
 					   !total_lost(&tally);
 		has_events[index++] = tally.recorded || total_lost(&tally) || tally.unsaved_bytes ||
-				      tally.overwritten_blocks;
+				      tally.overwritten_blocks ||
+				      recorder_was_tailed(session->recorder, channel->config.id);
 	}
 	if (recorder_output_error(session->recorder, &error, &lasting))
 		warn_user(warnings, "The output %s: %s.",

@@ -140,6 +140,8 @@ void tap_read_lane(struct tap *tap, struct source *source, struct lane *lane)
 	tap->overwritten += tally.overwritten_blocks;
 	tap->busy |= lane->tapped - from > lane->ring.size / 256;
 	if (tap->tails->frees_rings) {
+		if (lane->tapped > LARGER(lane->position, lane->ring.size)) /* Past the origin. */
+			source->channel->tailed = true;
 		lane->saved_position = lane->tapped;
 		make_room(tap, source, lane);
 	}
