@@ -79,6 +79,20 @@ def without_privilege(result):
     assert "root" in result.text("message") or "CAP_SYS_ADMIN" in result.text("message")
 
 
+def data_buffers_are_refused_at_once(result):
+    """
+    furrow create buffers -o trace
+    refused message furrow enable-channel -k --subbuf-size 64k --syscall-buffers 64 data
+    furrow enable-channel -k --subbuf-size 64k data
+    furrow enable-event -k --syscall uname
+    furrow start
+    uname
+    furrow destroy
+    """
+    assert "cannot record the data buffers" in result.text("message")
+    assert read_trace(result.folder / "trace").named("syscall_entry_newuname")
+
+
 def large_buffers_and_old_names(result):
     """
     # Emulation is too slow to fill a gigabyte, so the user channel is small.
@@ -204,8 +218,9 @@ def nothing_is_left(result):
     assert "Call Trace" not in result.text("kernel_log")
 
 
-SCENARIOS = [whole_system, another_tool_comes, without_privilege, large_buffers_and_old_names,
-             kprobes_across_a_kill, a_trigger_takes_a_snapshot, a_crash_under_yama, nothing_is_left]
+SCENARIOS = [whole_system, another_tool_comes, without_privilege, data_buffers_are_refused_at_once,
+             large_buffers_and_old_names, kprobes_across_a_kill, a_trigger_takes_a_snapshot,
+             a_crash_under_yama, nothing_is_left]
 
 
 @pytest.mark.timeout(900)

@@ -176,6 +176,25 @@ static bool set_enabled(struct request *request, struct channel *channel, bool e
 	return false;
 }
 
+/*
+ * Only the kernel knows how much of a system call's buffer it records. Unless it is asked at once,
+ * its refusal would fall on each later command of the session.
+ */
+static bool add_checked_channel(struct request *request, const char *name, struct settings settings,
+				struct error *error)
+{
+	struct selection *selection = &request->session->selection;
+	struct channel *channel = add_channel(request, name, settings, error);
+
+	if (!channel)
+		return false;
+	if (!channel->syscall_buffers || request_publish(request, error))
+		return true;
+	channel->syscall_buffers = 0;
+	selection_truncate(selection, selection->channel_count - 1);
+	return false;
+}
+
 bool command_enable_channel(struct request *request, struct error *error)
 {
 	struct settings settings;
@@ -189,7 +208,7 @@ bool command_enable_channel(struct request *request, struct error *error)
 	struct channel *channel =
 		selection_channel(&request->session->selection, request_is_kernel(request), name);
 	if (!channel)
-		return add_channel(request, name, settings, error);
+		return add_checked_channel(request, name, settings, error);
 	if (channel->enabled || settings_given(request))
 		return fail(error, "channel-exists",
 			    "session %s already has a channel named '%s'%s", request->session->name,
