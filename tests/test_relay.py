@@ -144,6 +144,7 @@ def test_only_the_same_key_gets_in_however_its_file_was_saved(tracer, make_relay
     assert "does not use TLS" in refusal(tracer, plain.url, f"--tls-key={key}")
     wait_until(lambda: "does not use TLS" in relay.log and "different shared key" in relay.log
                and "uses TLS" in plain.log, "the relays to say why")
+    assert re.search(r"sender \S+ uses TLS", plain.log)
     assert not list(relay.output.glob(f"{HOST}/*"))
 
     stream(tracer, writer, "s", relay.url, f"--tls-key={copy}", "--compress")

@@ -157,6 +157,15 @@ static bool serve(struct connection *connection, struct link *link, struct error
 					       : live_serve(link, parts->live, idle_ms, error);
 }
 
+/* The link's own messages start with the peer. */
+static void log_failure(const char *kind, const char *peer, const char *message)
+{
+	if (!strncmp(message, peer, strlen(peer)))
+		relay_log("%s %s", kind, message);
+	else
+		relay_log("%s %s: %s", kind, peer, message);
+}
+
 static void *run_connection(void *context)
 {
 	struct connection *connection = context;
@@ -172,7 +181,7 @@ static void *run_connection(void *context)
 	pthread_mutex_lock(&server->lock);
 	move_on(connection, FINISHED);
 	if (!clean && !server->stopping)
-		relay_log("%s %s: %s", name, connection->peer.text, error.message);
+		log_failure(name, connection->peer.text, error.message);
 	else if (server->parts.settings->verbose)
 		relay_log("%s %s has left", name, connection->peer.text);
 	pthread_mutex_unlock(&server->lock);
