@@ -331,7 +331,7 @@ def test_the_later_options_work(tracer, program):
     tracer.run(program, "stop", "-a")
     assert not active()
     tracer.run(program, "destroy", "-g", "a*")
-    assert [s["name"] for s in tracer.request("list")["sessions"]] == ["b"]
+    assert tracer.session_names() == ["b"]
 
 
 def test_a_session_loaded_by_name_becomes_the_current_one(tracer):

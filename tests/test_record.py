@@ -151,7 +151,7 @@ def test_it_leaves_other_programs_and_sessions_alone(tracer, events):
     recording = start_recording(tracer, "sh", "-c", f"{PAUSE}{events} 1")
     read_line(recording)
     tracer.run(events, 2)
-    assert [s["name"] for s in tracer.request("list")["sessions"]] == ["own"]
+    assert tracer.session_names() == ["own"]
     recording.communicate("\n")
     assert read_trace(tracer.output).values("count", "cli:done") == [1]
     tracer.furrow("stop")

@@ -347,7 +347,7 @@ def test_the_list_has_all_that_lttng_shows(tracer, debian_lttng):
 def test_a_trigger_is_no_session(tracer):
     tracer.start_session()
     add(tracer, f"{ON_TICK} --action=notify")
-    assert [session["name"] for session in tracer.request("list")["sessions"]] == ["test"]
+    assert tracer.session_names() == ["test"]
     assert tracer.request("describe")["session"] == "test"
     tracer.furrow("destroy", "--all")
     assert list(listed(tracer)) == ["t"]

@@ -172,7 +172,7 @@ struct shm_process {
 		shared_u64 channel;
 		shared_u64 count;
 	} unrecorded[PROCESS_UNRECORDED_SLOTS];
-	char problem[256]; /* What it could not do, as a sentence. */
+	char problem[256];		 /* What it could not do, as a sentence. */
 	shared_u64 unrecorded_elsewhere; /* In the channels that found no slot. */
 	char reserved[72];
 };

@@ -201,6 +201,9 @@ class Sandbox:
 
     # Sessions
 
+    def session_names(self):
+        return sorted(session["name"] for session in self.request("list")["sessions"])
+
     def start_session(self, name=None, *, events="*", channel=(), contexts=(), snapshot=False):
         """Creates and starts a session through the CLI, and returns its output directory.
 
