@@ -12,12 +12,15 @@ test_packages=("${demo_packages[@]}" babeltrace binutils busybox-static chromium
 	liblttng-ust-agent-java liblttng-ust-dev libxml2-utils lld lttng-tools make mandoc mount nftables
 	openssl protobuf-compiler python3-lttngust python3-pytest python3-pytest-timeout
 	python3-pytest-xdist qemu-system-x86 socat spin strace stunnel4 time util-linux valgrind
-	wine64 zsh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm)
+	wine64 zsh)
+# For the ports.
+test_packages+=(gcc-aarch64-linux-gnu gcc-i686-linux-gnu libc6-dev-arm64-cross libc6-dev-i386-cross
+	libc6-i386 musl-tools qemu-system-arm)
 package_packages=("${build_packages[@]}" build-essential debhelper)
 package_check_packages=(cmake liblttng-ust-dev lintian mount systemd util-linux)
-test_packages+=(gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 musl-tools)
-lint_packages=(clang-format clang-tidy flake8 git liblttng-ctl-dev liblttng-ust-dev
-	mingw-w64-x86-64-dev mypy shellcheck)
+# clang-tidy finds the headers for Windows beside MinGW's compiler.
+lint_packages=(clang-format clang-tidy flake8 gcc-mingw-w64-x86-64-win32 git liblttng-ctl-dev
+	liblttng-ust-dev mypy shellcheck)
 
 as_root() {
 	if ((EUID == 0)); then
