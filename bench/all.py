@@ -67,7 +67,7 @@ BENCHMARKS = {
     "calls": Benchmark(calls.measure, calls.CASES, LTTNG, 5, "One call, beside LTTng"),
     "latency": Benchmark(latency.measure, latency.CASES, LTTNG, 5, "Percentiles of one call"),
     "threads": Benchmark(threads.measure, threads.CASES, LTTNG, 5, "Threads"),
-    "rate": Benchmark(rate.measure, rate.CASES, LTTNG, 3, "Rate to disk with no loss"),
+    "rate": Benchmark(rate.measure, rate.CASES, LTTNG, 5, "Rate to disk with no loss"),
     "start": Benchmark(start.measure, start.CASES, LTTNG, 5, "A program's start"),
     "functions": Benchmark(functions.measure, (), UFTRACE, 5, "Function calls, beside uftrace"),
     "kernel": Benchmark(kernel.measure, (), PERF, 3),

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from statistics import median
 
-from harness import Bench, Figures, Series, count_events, cpu_time, expect_events, stream_bytes
+from harness import (Bench, Figures, Series, count_events, cpu_time, expect_events, stream_bytes,
+                     warm_memory)
 from results import Row, Table, middle, number, ratio, verdict, versus
 from tracers import CALLS, Running, Tracer, furrow_with, native, rivals, running
 
@@ -42,6 +43,7 @@ def filtered(on: Running, rounds: int) -> Figures:
 
 def disk(on: Running, rounds: int) -> Figures:
     on.start_stream()
+    warm_memory()
     daemon_time = -cpu_time(on.daemon_pid)
     cost = median(on.work("ints", 1, rounds, CALLS))
     on.command("stop")

@@ -15,6 +15,7 @@ from typing import IO, Any, TypeVar
 
 SOURCES = Path(__file__).resolve().parent
 SYSTEM_LTTNG = "the system's lttng-ust"
+WARM_BYTES = 3 << 30
 
 Env = dict[str, str]
 Figures = dict[str, float]
@@ -107,6 +108,19 @@ def cpu_time(pid: int) -> int:
         except FileNotFoundError:  # It has just ended.
             pass
     return total
+
+
+def warm_memory() -> None:
+    """Fills the page cache and frees it again, just before a trace is written.
+
+    A virtual machine may give free memory back to its host. The first write to such a page then
+    takes several times as long, and a figure would depend on which pages the kernel picked.
+    """
+    block = bytes(1 << 20)
+    free = os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with tempfile.TemporaryFile(buffering=0) as file:
+        for _ in range(min(WARM_BYTES, free // 2) // len(block)):
+            file.write(block)
 
 
 def count_events(directory: Path) -> int:

@@ -5,7 +5,7 @@ import shutil
 from functools import partial
 from statistics import median
 
-from harness import Bench, BenchError, Figures, expect_events
+from harness import Bench, BenchError, Figures, expect_events, warm_memory
 from results import Table, versus
 from tracers import Running, Tracer, rivals, running
 
@@ -18,7 +18,8 @@ def trial(bench: Bench, on: Running, writers: int, rate: float) -> tuple[int, fl
     """The events written, their rate, and whether all were kept. A rate of zero is no limit."""
     shutil.rmtree(on.output, ignore_errors=True)
     on.start_stream()
-    report = on.work("pace", writers, bench.size(2000), int(rate / writers))
+    warm_memory()
+    report = on.work("pace", writers, bench.size(1000), int(rate / writers))
     on.command("stop")
     lost = on.discarded()
     on.command("destroy")

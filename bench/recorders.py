@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from harness import Bench, BenchError, Figures, Series, numbers, timed
+from harness import Bench, BenchError, Figures, Series, numbers, timed, warm_memory
 from results import Table, versus
 
 
@@ -25,6 +25,7 @@ def compare(bench: Bench, recorders: dict[str, Recorder], output: Path, kind: st
     def record(recorder: Recorder, rounds: int) -> tuple[list[float], float]:
         shutil.rmtree(output, ignore_errors=True)
         output.mkdir()
+        warm_memory()
         usage = timed(*recorder.words, recorder.program, kind, rounds, calls)
         return list(map(float, usage.output.split())), usage.cpu_seconds * 1e9
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import (Bench, Figures, background, count_events, cpu_time, expect_events, run,
-                     stream_bytes, wait_for)
+                     stream_bytes, wait_for, warm_memory)
 from results import Table, middle, number, versus
 from tracers import CALLS, Running, Tracer, rivals, running
 
@@ -65,6 +65,7 @@ def cpu(setup: Setup) -> Table:
         tracer, program, tls, more = way
         with relaying(program, *tls) as relay, running(tracer) as on:
             start(on, "s", *tls, *more)
+            warm_memory()
             spent = -cpu_time(relay.pid)
             on.work("ints", 1, rounds, CALLS)
             on.command("stop")
