@@ -19,8 +19,10 @@ def measure(bench: Bench) -> list[Table]:
 
     def perf(events: str, entry: str, leaving: str) -> Recorder:
         def count() -> int:
-            text = run("perf", "script", f"--input={output}/perf.data", "--fields=event,trace")
-            return min(text.count(entry), text.count(leaving))
+            # perf now and then writes a few samples twice.
+            lines = set(run("perf", "script", f"--input={output}/perf.data", "--ns",
+                            "--fields=time,event,trace").splitlines())
+            return min(sum(side in line for line in lines) for side in (entry, leaving))
 
         return Recorder(["perf", "record", "--quiet", "--no-buildid", "--no-bpf-event",
                          "--mmap-pages=32M", f"--output={output}/perf.data", f"--event={events}",
