@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -204,6 +205,15 @@ def test_debians_own_helpers_find_what_they_import(tracer, install, stock):
     env = {"LD_PRELOAD": f"{helpers[0]} {helpers[1]}",
            "ASAN_OPTIONS": tracer.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
     assert record(tracer, stock(*SCENES), "forked", env=env).values("number") == [0, 1, 2]
+
+
+def test_a_program_reads_the_same_clock_as_under_lttng(tracer, debian_lttng, stock):
+    program = stock("abi_clock.c")
+    *theirs, before = debian_lttng.run(
+        program, env={"ASAN_OPTIONS": "detect_leaks=0"}).stdout.splitlines()
+    *ours, now = tracer.run(program).stdout.splitlines()
+    assert ours == theirs and len(ours) == 4
+    assert int(before) < int(now) < time.monotonic_ns()
 
 
 def test_variables_are_answered(tracer, stock):

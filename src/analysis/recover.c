@@ -103,7 +103,7 @@ static bool recover_session(const char *folder, const char *output, bool one_of_
 	if (!journal)
 		return false;
 	drain_init(drain, journal, &heartbeat);
-	drain->clock.stopped = strcmp(journal->origin.boot_id, boot_id().text) != 0;
+	drain->clock.stopped = strcmp(journal->origin.boot_id, os_boot_id().text) != 0;
 	sources.origin = &journal->origin;
 	sources.folder = strdup(folder);
 	buffer_printf(&path, "%s%s", output, one_of_several ? strrchr(folder, '/') : "");

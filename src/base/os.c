@@ -26,6 +26,15 @@ uint64_t os_monotonic_ns(void)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+struct boot_id os_boot_id(void)
+{
+	struct boot_id id;
+
+	os_read_text("/proc/sys/kernel/random/boot_id", id.text, sizeof(id.text));
+	id.text[strcspn(id.text, "\n")] = '\0';
+	return id;
+}
+
 uint64_t os_unique_id(void)
 {
 	uint64_t id = os_monotonic_ns() << 22 ^ (uint64_t)gettid();

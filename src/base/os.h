@@ -10,6 +10,13 @@
 
 uint64_t os_monotonic_ns(void);
 
+struct boot_id {
+	char text[40];
+};
+
+/* Names this run of the monotonic clock. */
+struct boot_id os_boot_id(void);
+
 /* Never zero, and not for secrets: it names files. */
 uint64_t os_unique_id(void);
 

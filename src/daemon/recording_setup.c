@@ -32,7 +32,7 @@ static bool begin_anew(struct recording *recording, const struct recorder_option
 	origin->clock_offset_ns = clock_real_offset();
 	origin->created = options->created;
 	snprintf(origin->session, sizeof(origin->session), "%s", options->name);
-	snprintf(origin->boot_id, sizeof(origin->boot_id), "%s", boot_id().text);
+	snprintf(origin->boot_id, sizeof(origin->boot_id), "%s", os_boot_id().text);
 	gethostname(origin->hostname, sizeof(origin->hostname) - 1);
 	return true;
 }
@@ -45,7 +45,7 @@ static bool take_over(struct recording *recording, const struct recorder_options
 	if (!journal)
 		return false;
 	drain_init(&recording->drain, journal, heartbeat);
-	if (strcmp(journal->origin.boot_id, boot_id().text) != 0)
+	if (strcmp(journal->origin.boot_id, os_boot_id().text) != 0)
 		return fail(error, "unsupported", "session %s is from before the machine restarted",
 			    journal->origin.session);
 	if (!journal_open_helper_logs(recording->sources.folder, JOURNAL_ADOPT,

@@ -162,12 +162,3 @@ int64_t clock_real_offset(void)
 	return real.tv_sec * (int64_t)NS_PER_S + real.tv_nsec -
 	       (int64_t)(before + os_monotonic_ns()) / 2;
 }
-
-struct boot_id boot_id(void)
-{
-	struct boot_id id;
-
-	os_read_text("/proc/sys/kernel/random/boot_id", id.text, sizeof(id.text));
-	id.text[strcspn(id.text, "\n")] = '\0';
-	return id;
-}

@@ -80,10 +80,3 @@ static inline uint64_t clock_map_monotonic(struct clock_map *map, uint64_t ns)
 
 /* The time of day less CLOCK_MONOTONIC. */
 int64_t clock_real_offset(void);
-
-struct boot_id {
-	char text[40];
-};
-
-/* Names this run of the monotonic clock. */
-struct boot_id boot_id(void);

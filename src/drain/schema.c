@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/os.h"
 #include "base/util.h"
 #include "drain/clock_map.h"
 
@@ -44,7 +45,7 @@ struct schema *schema_new(const struct ctf_origin *origin, const struct schema_k
 	else if (!key->kernel)
 		snprintf(schema->subpath, sizeof(schema->subpath), "uid/%u/64-bit", key->uid);
 	/* Rings may be rescued on another kernel than the one that filled them. */
-	if (key->kernel && !strcmp(origin->boot_id, boot_id().text))
+	if (key->kernel && !strcmp(origin->boot_id, os_boot_id().text))
 		uname(&owner.system);
 	memcpy(owner.process_name, key->process_name, sizeof(owner.process_name));
 	ctf_metadata_init(&schema->metadata, origin, owner);

@@ -40,7 +40,7 @@ bool claims_add(const struct daemon *daemon, const struct session *session,
 	const struct path folder = claims_folder();
 	AUTO_JSON json_t *claim = json_pack("{si so ss ss so so}", "version", CLAIM_VERSION,
 					    "rundir", json_text(daemon->rundir_path), "session",
-					    id_name(session->id).text, "boot_id", boot_id().text,
+					    id_name(session->id).text, "boot_id", os_boot_id().text,
 					    "owner", store_describe_credentials(&session->owner),
 					    "network", json_deep_copy(outlet->destination));
 	AUTO_FREE char *text = json_dumps(claim, JSON_COMPACT);
@@ -84,7 +84,7 @@ static bool has_session(const json_t *claim)
 
 	snprintf(folder.text, sizeof(folder.text), "%s/" RUNDIR_SESSIONS "/%s",
 		 member_text(claim, "rundir"), member_text(claim, "session"));
-	return !strcmp(member_text(claim, "boot_id"), boot_id().text) &&
+	return !strcmp(member_text(claim, "boot_id"), os_boot_id().text) &&
 	       store_has_session(folder.text);
 }
 

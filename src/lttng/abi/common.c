@@ -122,18 +122,3 @@ NOTHING_TO_DO(lttng_ust_unlock_fd_tracker)
 NOTHING_TO_DO(lttng_ust_urcu_before_fork)
 NOTHING_TO_DO(lttng_ust_urcu_after_fork_parent)
 NOTHING_TO_DO(lttng_ust_urcu_after_fork_child)
-
-/* The clock and the CPU number cannot be replaced. */
-#define REFUSED(name) \
-	FURROW_EXPORT int name(void) \
-	{ \
-		return -ENOSYS; \
-	}
-
-REFUSED(lttng_ust_getcpu_override)
-REFUSED(lttng_ust_enable_trace_clock_override)
-REFUSED(lttng_ust_trace_clock_set_read64_cb)
-REFUSED(lttng_ust_trace_clock_set_freq_cb)
-REFUSED(lttng_ust_trace_clock_set_uuid_cb)
-REFUSED(lttng_ust_trace_clock_set_name_cb)
-REFUSED(lttng_ust_trace_clock_set_description_cb)

@@ -15,7 +15,9 @@ ust_library = {
   'install_rpath': '$ORIGIN:$ORIGIN/../../..',
 }
 
-ust_common = shared_library('lttng-ust-common', 'common.c', 'readers.c', '../../tracer/pool.c',
+ust_common = shared_library('lttng-ust-common',
+  'clock.c', 'common.c', 'readers.c', '../../tracer/pool.c',
+  link_with: base,
   kwargs: ust_library)
 ust_tracepoint = shared_library('lttng-ust-tracepoint', 'sites.c', '../../tracer/heap.c',
   link_with: ust_common,
