@@ -158,6 +158,10 @@ def test_a_32_bit_program_built_for_the_real_lttng_records(sandbox, i386, build)
                          if not event.name.startswith("lttng_ust_")])
     assert recorded[0] == recorded[1] and len(recorded[0]) > 10
 
+    sandbox.start_session()
+    sandbox.run("sh", "-euc", 'eval "$(furrow lttng-env)"; "$0"', theirs)
+    assert {name for name, _ in recorded[0]} <= {event.name for event in sandbox.finish().events}
+
 
 def test_both_word_sizes_share_spare_rings_and_one_clock(tracer, i386, writer):
     narrow = Puppet(tracer, i386.life(), "serve")

@@ -9,12 +9,19 @@
 
 #define LTTNG_DIR LIBDIR "/furrow/lttng"
 
+enum {
+	IN_TREE, /* In LTTng's tree. */
+	OWN,
+	FOR_32_BITS, /* Only if it is installed. */
+	FOLDER_KINDS
+};
+
 static const struct variable {
 	const char *name;
-	const char *folders[2]; /* In LTTng's tree, and furrow's own. */
+	const char *folders[FOLDER_KINDS];
 } variables[] = {
 	{ "PATH", { LTTNG_DIR "/bin" } },
-	{ "LD_LIBRARY_PATH", { LTTNG_DIR "/lib", LIBDIR } },
+	{ "LD_LIBRARY_PATH", { LTTNG_DIR "/lib", LIBDIR, PREFIX "/lib32/furrow/lttng/lib" } },
 	{ "LIBRARY_PATH", { LTTNG_DIR "/lib", LIBDIR } },
 	{ "PKG_CONFIG_PATH", { LTTNG_DIR "/lib/pkgconfig", LIBDIR "/pkgconfig" } },
 	{ "CPATH", { LTTNG_DIR "/include", INCLUDEDIR } },
@@ -50,18 +57,23 @@ static bool locate(const char *configured, char path[PATH_MAX], struct error *er
 }
 
 /* Our folders, and then what else the variable holds. */
-static bool extend(const struct variable *variable, size_t most, json_t *values,
+static bool extend(const struct variable *variable, bool with_own, json_t *values,
 		   struct error *error)
 {
-	char folders[COUNT_OF(variable->folders)][PATH_MAX];
+	char folders[FOLDER_KINDS][PATH_MAX];
 	AUTO_BUFFER struct buffer value = { 0 };
 	const char *rest = getenv(variable->name);
 	size_t count = 0;
 
-	for (; count < most && variable->folders[count]; count++) {
-		if (!locate(variable->folders[count], folders[count], error))
+	for (int kind = 0; kind < FOLDER_KINDS; kind++) {
+		if (!variable->folders[kind] || (kind == OWN && !with_own))
+			continue;
+		if (!locate(variable->folders[kind], folders[count], error))
 			return false;
+		if (kind == FOR_32_BITS && access(folders[count], F_OK))
+			continue;
 		buffer_printf(&value, "%s%s", count ? ":" : "", folders[count]);
+		count++;
 	}
 	for (rest = rest && *rest ? rest : NULL; rest;) {
 		const size_t length = strcspn(rest, ":");
@@ -90,9 +102,9 @@ static bool run(struct call *call, struct error *error)
 				  programs);
 
 	/* The system's folders are searched anyway. Put first, they would hide the user's own. */
-	const size_t most = strcmp(prefix, "/usr") ? COUNT_OF(variables->folders) : 1;
+	const bool with_own = strcmp(prefix, "/usr") != 0;
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
-		if (!extend(&variables[i], most, values, error))
+		if (!extend(&variables[i], with_own, values, error))
 			return false;
 	return call_present(call, json_pack("{sO}", "variables", values)) || fail_memory(error);
 }
