@@ -136,6 +136,8 @@ def test_a_stripped_program_is_resolved_wherever_its_debug_file_is(sandbox, samp
 
     assert sample.is_resolved_in(sandbox.furrow("symbolize", "--debug-dir", debug.parent,
                                                 input=report))
+    (sandbox.home / "symbols").symlink_to(debug.parent)
+    assert sample.is_resolved_in(sandbox.furrow("symbolize", "--debug-dir=~/symbols", input=report))
 
     tool("objcopy", f"--add-gnu-debuglink={debug}", program)
     linked = sandbox.home / ".debug" / debug.name

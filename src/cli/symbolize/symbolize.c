@@ -5,6 +5,7 @@
 #include "cli/call.h"
 #include "cli/document.h"
 #include "cli/options.h"
+#include "cli/paths.h"
 #include "cli/symbolize/resolver.h"
 #include "cli/terminal.h"
 
@@ -40,8 +41,13 @@ static struct symbols *open_symbols(const struct call *call, struct error *error
 
 	json_array_foreach(call->values[DEBUG_DIR], i, item) {
 		const char *folder = json_string_value(item);
-		AUTO_CLOSEDIR DIR *directory = opendir(folder);
+		char at_home[PATH_MAX];
 
+		/* Others stay relative, since the working directory may have a colon. */
+		if (*folder == '~' && !path_absolute(TAKE(folder, at_home), at_home, error))
+			return NULL;
+
+		AUTO_CLOSEDIR DIR *directory = opendir(folder);
 		if (!directory) {
 			fail_errno(error, "cannot read the folder %s", folder);
 			return NULL;
