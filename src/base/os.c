@@ -26,6 +26,17 @@ uint64_t os_monotonic_ns(void)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+uint64_t os_available_memory(void)
+{
+	static const char label[] = "MemAvailable:";
+	char text[8192];
+
+	os_read_text("/proc/meminfo", text, sizeof(text));
+
+	const char *line = strstr(text, label);
+	return line ? strtoull(line + strlen(label), NULL, 10) * KIB : UINT64_MAX;
+}
+
 struct boot_id os_boot_id(void)
 {
 	struct boot_id id;

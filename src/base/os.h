@@ -17,6 +17,9 @@ struct boot_id {
 /* Names this run of the monotonic clock. */
 struct boot_id os_boot_id(void);
 
+/* In bytes; UINT64_MAX if the kernel does not say. */
+uint64_t os_available_memory(void);
+
 /* Never zero, and not for secrets: it names files. */
 uint64_t os_unique_id(void);
 

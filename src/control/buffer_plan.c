@@ -41,17 +41,6 @@ static uint32_t usable_cpus(uint32_t possible, bool kernel)
 	return sched_getaffinity(0, sizeof(cpus), &cpus) ? possible : (uint32_t)CPU_COUNT(&cpus);
 }
 
-static uint64_t available_memory(void)
-{
-	static const char label[] = "MemAvailable:";
-	char text[8192];
-
-	os_read_text("/proc/meminfo", text, sizeof(text));
-
-	const char *line = strstr(text, label);
-	return line ? strtoull(line + strlen(label), NULL, 10) * KIB : UINT64_MAX;
-}
-
 /* A group is bound by the limits of those above it too. Cuts up `group`. */
 static uint64_t limit_of_group(const char *mount, char *group, const char *file)
 {
@@ -107,7 +96,7 @@ static void find_room(struct buffer_plan *plan, const char *folder)
 {
 	struct statvfs space;
 
-	consider(plan, "memory", available_memory());
+	consider(plan, "memory", os_available_memory());
 	consider(plan, "the memory of this control group", limit_of_control_groups());
 	if (folder && !statvfs(folder, &space) && space.f_blocks)
 		consider(plan, folder, (uint64_t)space.f_bavail * space.f_frsize);

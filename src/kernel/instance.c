@@ -123,15 +123,9 @@ static bool check_time_namespace(struct error *error)
 /* These pages cannot be swapped and count against no cgroup, so the OOM killer would pay. */
 static bool check_memory(uint64_t size, struct error *error)
 {
-	static const char label[] = "MemAvailable:";
 	const uint64_t cpus = (uint64_t)LARGER(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	char text[8192];
-	const char *line;
+	const uint64_t available = os_available_memory();
 	uint64_t total;
-
-	if (!os_read_text("/proc/meminfo", text, sizeof(text)) || !(line = strstr(text, label)))
-		return true;
-	const uint64_t available = strtoull(line + strlen(label), NULL, 10) * KIB;
 
 	if (__builtin_mul_overflow(size, cpus, &total))
 		total = UINT64_MAX;
