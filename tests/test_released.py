@@ -12,6 +12,7 @@ crash-report-1     The JSON report of a stripped program, and that program's deb
 
 import json
 import os
+import struct
 import subprocess
 import tarfile
 from pathlib import Path
@@ -69,8 +70,22 @@ def test_a_saved_session_loads_whole(tracer, samples):
         ("sample:*", "number >= 0")]
 
 
-def test_a_killed_daemon_is_adopted_whole(machine):
+def interrupt_a_helper(shm):
+    """Adds packets that were not committed, and version 1 of the undo logs, which say so."""
+    stream, = shm.glob("trace/**/small_*")
+    stored, = shm.glob("run/sessions/*/daemon/session.json")
+    packets = stream.read_bytes()
+    stream.write_bytes(2 * packets)
+    entry = struct.pack("<Q", len(packets)) + f"/dev/shm/{stream.relative_to(shm)}\0".encode()
+    logs = [struct.pack("<I32768s", len(log), log) for log in [b"", entry, *5 * [b""]]]
+    stored.with_name("undo").write_bytes(struct.pack("<4sI", b"FrUn", 1) + b"".join(logs))
+
+
+@pytest.mark.parametrize("among_helpers", [False, True])
+def test_a_killed_daemon_is_adopted_whole(machine, among_helpers):
     shm = unpack("killed-daemon-1", machine.outside("/dev/shm"))
+    if among_helpers:
+        interrupt_a_helper(shm)
     # A daemon adopts only what was left since the machine started.
     boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
     for journal in shm.glob("run/sessions/*/daemon/journal"):
