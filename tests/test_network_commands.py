@@ -214,6 +214,8 @@ def test_the_library_makes_and_lists_networked_sessions(tracer, relay, build, in
 def test_a_live_session_without_a_url_starts_one_relay(make_sandbox):
     # The private network makes the default ports this test's own.
     tracer = make_sandbox(shm_size="64m")
+    assert "relay" not in tracer.furrow("--no-sessiond", "--relayd-path=/bin/false", "create",
+                                        "--live", status=1).stderr
     tracer.start_daemon()
     assert "the relay did not start" in tracer.furrow(
         "--relayd-path=/bin/false", "create", "--live", status=1).stderr

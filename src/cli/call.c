@@ -22,7 +22,7 @@ static bool add_keyed_values(const struct call *call, json_t *arguments, struct 
 	return true;
 }
 
-static bool ensure_connected(struct call *call, struct error *error)
+bool call_connect(struct call *call, struct error *error)
 {
 	if (call->control.fd >= 0 || daemon_connect(&call->control,
 						    call->no_sessiond		   ? START_NEVER
@@ -51,7 +51,7 @@ json_t *call_ask(struct call *call, struct error *error, const char *request, co
 		fail_memory(error);
 		return NULL;
 	}
-	if (!add_keyed_values(call, result, error) || !ensure_connected(call, error))
+	if (!add_keyed_values(call, result, error) || !call_connect(call, error))
 		return NULL;
 
 	AUTO_JSON json_t *reply = control_call(&call->control, request, result, error);

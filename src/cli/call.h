@@ -6,6 +6,9 @@
 
 #include "cli/command.h"
 
+/* Reaches the daemon, or starts it if the command may. call_ask() does this by itself. */
+bool call_connect(struct call *call, struct error *error);
+
 /*
  * Sends a request and returns the reply, which the caller owns. The request has the values of the
  * rows with a key, and then the members of the object that `format` describes to json_pack. The

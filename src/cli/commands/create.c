@@ -80,7 +80,9 @@ static bool run(struct call *call, struct error *error)
 	AUTO_JSON json_t *request = destination_read(call, place, error);
 	if (!request || (call->values[LIVE] && !add_live_timer(call, request, error)))
 		return false;
-	if (call->values[LIVE] && !has_place && !local_relay_ensure(request, error))
+	/* A relay stays after the command, so it is started only once there is a daemon. */
+	if (call->values[LIVE] && !has_place &&
+	    !(call_connect(call, error) && local_relay_ensure(request, error)))
 		return false;
 	snprintf(automatic, sizeof(automatic), "auto-%s", stamp.text);
 
