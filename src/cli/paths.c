@@ -77,6 +77,13 @@ bool path_absolute(const char *text, char path[PATH_MAX], struct error *error)
 	return resolve(text, path, error);
 }
 
+const char *path_expand_home(const char *text, char room[PATH_MAX], struct error *error)
+{
+	if (*text != '~')
+		return text;
+	return path_absolute(text, room, error) ? room : NULL;
+}
+
 struct stamp stamp_now(void)
 {
 	struct stamp stamp = { "" };

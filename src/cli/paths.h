@@ -8,6 +8,9 @@
 /* Also takes file://PATH, and a ~ or ~USER that the shell left alone. The path need not exist. */
 bool path_absolute(const char *text, char path[PATH_MAX], struct error *error);
 
+/* `text` itself, unless it starts with a ~: then `room`, from path_absolute(). Null on failure. */
+const char *path_expand_home(const char *text, char room[PATH_MAX], struct error *error);
+
 /* Looks for an executable file as a shell would. A name with a slash is taken as it is. */
 bool path_find_program(const char *name, char path[PATH_MAX]);
 

@@ -91,11 +91,8 @@ static bool run(struct call *call, struct error *error)
 
 	if (!format)
 		return false;
-	if (path && *path == '~') {
-		if (!path_absolute(path, expanded, error))
-			return false;
-		path = expanded;
-	}
+	if (path && !(path = path_expand_home(path, expanded, error)))
+		return false;
 	if (!path && document_is_open())
 		return fail(error, "usage", "--json takes standard output, so it needs --output");
 	if (path && !replacement_open(&file, path, error))

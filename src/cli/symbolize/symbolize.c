@@ -40,11 +40,11 @@ static struct symbols *open_symbols(const struct call *call, struct error *error
 	size_t i;
 
 	json_array_foreach(call->values[DEBUG_DIR], i, item) {
-		const char *folder = json_string_value(item);
-		char at_home[PATH_MAX];
+		char expanded[PATH_MAX];
+		/* Not made absolute, since the working directory may have a colon. */
+		const char *folder = path_expand_home(json_string_value(item), expanded, error);
 
-		/* Others stay relative, since the working directory may have a colon. */
-		if (*folder == '~' && !path_absolute(TAKE(folder, at_home), at_home, error))
+		if (!folder)
 			return NULL;
 
 		AUTO_CLOSEDIR DIR *directory = opendir(folder);
