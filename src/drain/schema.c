@@ -6,7 +6,6 @@
 
 #include "base/os.h"
 #include "base/util.h"
-#include "drain/clock_map.h"
 
 enum {
 	MAX_STREAM_CLASSES_PER_CHANNEL = 64
