@@ -212,3 +212,13 @@ def test_an_old_kernel_is_refused_by_name(sandbox, command):
     assert result.returncode > 0
     assert release in result.stderr and "5.14" in result.stderr
     assert sandbox.daemon_pid() is None
+
+
+def test_trying_an_output_makes_no_file_that_a_kill_could_leave(make_sandbox):
+    tracer = make_sandbox(shm_size="64m")
+    tracer.start_daemon()
+    output = tracer.outside("/dev/shm/output")
+    output.mkdir()
+    os.utime(output, (0, 0))
+    tracer.furrow("create", "test", "--snapshot", "--output=/dev/shm/output")
+    assert output.stat().st_mtime == 0

@@ -76,6 +76,11 @@ static bool try_output(const char *path, struct error *error)
 
 	if (!make_directories(path, error))
 		return false;
+
+	/* A kill could leave a named file behind. But NFS, among others, has no other kind. */
+	AUTO_CLOSE int unnamed = open(path, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	if (unnamed >= 0)
+		return true;
 	snprintf(probe, sizeof(probe), "%s/.furrow-XXXXXX", path);
 
 	AUTO_CLOSE int fd = mkostemp(probe, O_CLOEXEC);
